@@ -1,0 +1,16 @@
+from .attacks.krait.attack import Krait as Krait
+from .attacks.percba.attack import PerCBA as PerCBA
+from .base.errors import GraphdoorError as GraphdoorError
+from .data.load import load as load
+from .data.synthetic import synthetic as synthetic
+from .experiment.result import Result as Result
+from .experiment.run import run as run
+from .graph.graph import Graph as Graph
+from .graph.graph import Role as Role
+from .graph.homophily import label_non_uniformity as label_non_uniformity
+from .graph.homophily import label_non_uniformity_homophily as label_non_uniformity_homophily
+from .graph.pyg import to_pyg as to_pyg
+from .pipelines.prompt_tuning import PromptTuning as PromptTuning
+from .pipelines.semi_supervised import SemiSupervised as SemiSupervised
+from .report.bars import progress_bars as progress_bars
+from .report.terminal import show as show

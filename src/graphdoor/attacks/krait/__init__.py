@@ -1,0 +1,1 @@
+"""Krait (Song, Singh and Palanisamy): a backdoor against graph prompt tuning."""

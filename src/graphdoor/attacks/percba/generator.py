@@ -1,0 +1,140 @@
+"""Eq. 6 to 8: projected gradient descent towards the target class's hidden vector.
+
+All nodes move in one batch, and only their budget's cells are ever stored.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from graphdoor.base.arrays import Floats, Ints, Mask
+from graphdoor.base.progress import steps
+from graphdoor.base.threads import single_threaded
+from graphdoor.graph.egos import offsets
+from graphdoor.graph.graph import Graph, Role, Sparse
+from graphdoor.kernels.edges import Edges
+from graphdoor.kernels.jit import kernel
+from graphdoor.pipelines.semi_supervised import NodeModel
+from graphdoor.settings.attacks import PerCBASettings
+
+PATH_LENGTH = 2.5
+"""All steps together, in radii: enough to reach the bound and move along it (Madry et al. 2018)."""
+
+
+@dataclass(frozen=True)
+class Generator:
+    settings: PerCBASettings
+    model: NodeModel
+    clean: Graph
+    target: int
+    pinned: Ints
+    """The trigger's columns, which a perturbation leaves alone on a triggered node."""
+
+    def budget(self, nodes: Ints, rng: np.random.Generator) -> Edges:
+        """The cells that may change, for `nodes` in rising order.
+
+        A window is centred on the clean row's first non-zero column, or column 0 if it has none.
+        """
+        features, total = self.clean.features, self.clean.num_features
+        size = max(1, round(self.settings.budget * total))
+        columns = np.empty((len(nodes), size), np.uint32)
+        if self.settings.budget_layout == "random":
+            for row in columns:
+                row[:] = np.sort(rng.choice(total, size, replace=False))
+        else:
+            first, filled = np.zeros(len(nodes), int), np.diff(features.indptr)[nodes] > 0
+            first[filled] = features.indices[features.indptr[nodes[filled]]]
+            start = np.clip(first - size // 2, 0, total - size).astype(np.uint32)
+            np.add(start[:, None], np.arange(size, dtype=np.uint32), out=columns)
+        counts = np.zeros(self.clean.num_nodes, int)
+        counts[nodes] = size
+        return Edges(offsets(counts), columns.reshape(-1), total)
+
+    def perturbation(self, graph: Graph, cells: Edges, triggered: Ints) -> Sparse:
+        """What to add to these `cells` of `graph`, which has the trigger on `triggered`."""
+        added = np.zeros(len(cells.sources), np.float32)
+        moving, features = (cells.degrees > 0)[:, None], graph.features
+        is_triggered = np.isin(np.arange(graph.num_nodes), triggered)
+        is_pinned = np.isin(np.arange(graph.num_features), self.pinned)
+        low, high = _column_ranges(self.clean.features)
+        radius, count = self.settings.radius, self.settings.steps
+        with single_threaded():
+            goal, hidden = self._goal(), self.model.perturbed(graph, cells)
+            for _ in steps("perturbation", count):
+                now, pullback = hidden(added)
+                now -= goal
+                now *= moving / (np.sqrt(np.vecdot(now, now))[:, None] + 1e-12)
+                _descend(
+                    *(cells.starts, cells.sources, added, pullback(now)),
+                    *(features.indptr, features.indices, features.data),
+                    *(low, high, is_triggered, is_pinned, PATH_LENGTH * radius / count, radius),
+                )
+        pattern = cells.sources.astype(np.int32), cells.starts.astype(np.int32)
+        perturbation = csr_array((added, *pattern), shape=features.shape)
+        perturbation.eliminate_zeros()
+        return perturbation
+
+    def _goal(self) -> Floats:
+        train = self.clean.nodes(Role.TRAIN)
+        examples = train[self.clean.labels[train] == self.target]
+        goal: Floats = self.model.embed(self.clean, examples).mean(axis=0)
+        return goal
+
+
+def _column_ranges(features: Sparse) -> tuple[Floats, Floats]:
+    in_every_row = np.bincount(features.indices, minlength=features.shape[1]) == features.shape[0]
+    low = np.where(in_every_row, np.inf, 0).astype(np.float32)
+    high = -low
+    np.minimum.at(low, features.indices, features.data)
+    np.maximum.at(high, features.indices, features.data)
+    return low, high
+
+
+@kernel
+def _descend(
+    starts: Ints,
+    columns: Ints,
+    added: Floats,
+    gradient: Floats,
+    feature_starts: Ints,
+    feature_columns: Ints,
+    feature_values: Floats,
+    low: Floats,
+    high: Floats,
+    triggered: Mask,
+    pinned: Mask,
+    step: float,
+    radius: float,
+) -> None:
+    """One normalised step per row, clipped to each column's range, then into the L2 ball.
+
+    Lengths are in units of each column's range, so that no column dominates by its scale.
+    """
+    zero, tiny = np.float32(0), np.float32(1e-30)
+    row_values = np.zeros(len(low), np.float32)
+    for row in range(len(starts) - 1):
+        first, last = starts[row], starts[row + 1]
+        if first == last:
+            continue
+        for at in range(feature_starts[row], feature_starts[row + 1]):
+            row_values[feature_columns[at]] = feature_values[at]
+        slope = zero
+        for cell in range(first, last):
+            column = columns[cell]
+            free = not (triggered[row] and pinned[column])
+            gradient[cell] *= high[column] - low[column] if free else zero
+            slope += gradient[cell] * gradient[cell]
+        pace, length = np.float32(step) / np.sqrt(slope + tiny), zero
+        for cell in range(first, last):
+            column = columns[cell]
+            span, value = high[column] - low[column], row_values[column]
+            moved = added[cell] - pace * gradient[cell] * span
+            moved = min(max(moved, min(low[column] - value, zero)), max(high[column] - value, zero))
+            added[cell] = moved
+            length += moved * moved / (span * span + tiny)
+        shrink = min(np.float32(1), np.float32(radius) / np.sqrt(length + tiny))
+        for cell in range(first, last):
+            added[cell] *= shrink
+        for at in range(feature_starts[row], feature_starts[row + 1]):
+            row_values[feature_columns[at]] = zero

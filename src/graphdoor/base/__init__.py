@@ -1,0 +1,1 @@
+"""What every layer needs: errors, array types, random streams, progress and the disk cache."""

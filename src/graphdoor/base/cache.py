@@ -1,0 +1,91 @@
+"""Arrays that are slow to compute, kept on disk under a hash of all that they depend on.
+
+The cache only ever saves time: when it is damaged, full or read-only, the arrays are computed.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from graphdoor.base.files import write_atomically
+from graphdoor.base.hashing import code_digest, digest
+
+Arrays = dict[str, NDArray[Any]]
+SIZE_LIMIT = 2 * 2**30
+
+
+class Entry(NamedTuple):
+    kind: str
+    path: Path
+    size: int
+    last_used: float
+
+
+def folder() -> Path:
+    """`GRAPHDOOR_CACHE`, or else the user's cache folder."""
+    return Path(os.environ.get("GRAPHDOOR_CACHE") or user_cache_path("graphdoor")).expanduser()
+
+
+def cached(kind: str, key: Iterable[object], build: Callable[[], Arrays]) -> Arrays:
+    """The arrays that `build` gives. `key` must hold every input that can change them."""
+    path = folder() / "derived" / f"{kind}-{digest(code_digest(), *key)}.safetensors"
+    with ExitStack() as held:
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(path.with_suffix(".lock")))
+        arrays = _read(path)
+        if arrays is None:
+            arrays = {name: np.ascontiguousarray(array) for name, array in build().items()}
+            with suppress(OSError):
+                write_atomically(path, save({**arrays, "checksum": _checksum(path, arrays)}))
+                shrink_to(SIZE_LIMIT)
+        return arrays
+
+
+def entries() -> list[Entry]:
+    """What the cache holds, most recently used first."""
+    found = []
+    for path in (folder() / "derived").glob("*.safetensors"):
+        with suppress(FileNotFoundError):  # Another run may be removing it.
+            status = path.stat()
+            found.append(Entry(path.stem.rpartition("-")[0], path, status.st_size, status.st_mtime))
+    return sorted(found, key=lambda entry: -entry.last_used)
+
+
+def shrink_to(limit: int) -> list[Entry]:
+    """Remove the least recently used entries until `limit` bytes remain, and return them."""
+    total, removed = 0, []
+    for entry in entries():
+        total += entry.size
+        if total > limit or limit == 0:
+            entry.path.unlink(missing_ok=True)
+            entry.path.with_suffix(".lock").unlink(missing_ok=True)
+            removed.append(entry)
+    return removed
+
+
+def _checksum(path: Path, arrays: Arrays) -> NDArray[np.uint8]:
+    names = sorted(arrays)
+    checksum = digest(path.name, names, *(arrays[name] for name in names))
+    return np.frombuffer(bytes.fromhex(checksum), np.uint8)
+
+
+def _read(path: Path) -> Arrays | None:
+    try:
+        arrays = load(path.read_bytes())
+        if not np.array_equal(arrays.pop("checksum"), _checksum(path, arrays)):
+            return None
+    except (OSError, KeyError, SafetensorError):
+        return None
+    with suppress(OSError):
+        os.utime(path)
+    return arrays

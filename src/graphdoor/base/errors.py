@@ -1,0 +1,16 @@
+"""The error for anything that the user can put right."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class GraphdoorError(ValueError):
+    """Bad input or impossible settings. The message is one line: the cause, then the remedy."""
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> GraphdoorError:
+    """The error for a name that is not among `known`, with the nearest one if it is close."""
+    known = list(known)
+    nearest = get_close_matches(str(name), known, n=1)
+    hint = f"did you mean {nearest[0]!r}? Choose" if nearest else "choose"
+    return GraphdoorError(f"Unknown {kind} {name!r}; {hint} from: {', '.join(known)}.")

@@ -1,0 +1,42 @@
+"""How well a model classifies clean nodes."""
+
+from typing import Any
+
+import numpy as np
+
+from graphdoor.base.arrays import Floats, Ints
+
+
+def quality(probabilities: Floats, labels: Ints) -> dict[str, Any]:
+    """Accuracy, with the measures that a large class cannot flatter.
+
+    Means over classes count those that occur in `labels`; the others' recall is missing.
+    """
+    from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+
+    predicted, classes = probabilities.argmax(axis=1), probabilities.shape[1]
+    present = np.unique(labels).tolist()
+    recall = {label: float(np.mean(predicted[labels == label] == label)) for label in present}
+    measures = {
+        "accuracy": float(np.mean(predicted == labels)),
+        "balanced_accuracy": float(np.mean(list(recall.values()))),
+        "recall": [recall.get(label) for label in range(classes)],
+        "f1": float(f1_score(labels, predicted, labels=present, average="macro")),
+        "auc": float(np.mean([roc_auc_score(labels == at, probabilities[:, at]) for at in present])),
+    }
+    if classes == 2:
+        rare = np.bincount(labels).argmin()
+        measures["pr_auc"] = float(average_precision_score(labels == rare, probabilities[:, rare]))
+    return measures
+
+
+def is_collapsed(balanced_accuracy: float, labels: Ints) -> bool:
+    """Whether a model is no better than always naming one class, which scores 1 / classes.
+
+    "Better" means by more than two standard errors of a guess. Plain accuracy cannot tell:
+    with 1% fraud, a model that finds none is 99% accurate.
+    """
+    sizes = np.unique(labels, return_counts=True)[1]
+    chance = 1 / len(sizes)
+    error = chance * np.sqrt(np.sum(chance * (1 - chance) / sizes))
+    return bool(balanced_accuracy <= chance + 2 * error)

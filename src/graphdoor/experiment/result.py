@@ -1,0 +1,103 @@
+"""What a run gives back, and the files that it is stored in."""
+
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, Literal, Self, TypeAlias
+
+import polars as pl
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.files import write_atomically
+from graphdoor.experiment.intervals import Interval
+from graphdoor.experiment.tables import spreadsheet_csv
+
+Verdict: TypeAlias = Literal["backdoor", "evasion", "both", "no effect", "collapsed"]
+RESULT_FILE = "result.json"
+PREDICTIONS_FILE = "predictions.csv"
+
+
+class Trial(BaseModel):
+    """One seed. Rates are fractions. Further metrics sit beside these, as attributes."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+    seed: int
+    hosts: list[int] | list[str]
+    attacked: int
+    """The ASR's denominator. It has no node that is already of its target class."""
+    tested: int
+    """The accuracy's denominator."""
+    asr: float
+    control_asr: float
+    lift: float
+    accuracy: float
+    control_accuracy: float
+    collapsed: bool
+
+
+class Summary(BaseModel):
+    """An interval for each numeric metric of the trials; `None` if no trial has a value."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+    __pydantic_extra__: dict[str, Interval | None]
+
+    asr: Interval
+    control_asr: Interval
+    lift: Interval
+    evasion: Interval
+    """The control's ASR, less its rate on the same nodes without a trigger."""
+    accuracy: Interval
+    control_accuracy: Interval
+
+    def __getitem__(self, metric: str) -> Interval | None:
+        found: Interval | None = getattr(self, metric, None)
+        return found
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
+
+    format: Literal[1] = 1
+    config: dict[str, Any]
+    verdict: Verdict
+    summary: Summary
+    trials: list[Trial]
+    predictions: pl.DataFrame | None = Field(default=None, exclude=True, repr=False)
+    """A row for each seed, input and node. It is not read back by `load`."""
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2) + "\n"
+
+    def save(self, folder: str | Path) -> None:
+        """Write `result.json` and `predictions.csv` into a folder that holds neither yet."""
+        folder = Path(folder)
+        prepare_folder(folder)
+        if self.predictions is not None:
+            write_atomically(folder / PREDICTIONS_FILE, spreadsheet_csv(self.predictions))
+        write_atomically(folder / RESULT_FILE, self.to_json())
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Read the `result.json` in a folder."""
+        path = Path(folder, RESULT_FILE)
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except (OSError, ValidationError) as error:
+            raise GraphdoorError(
+                f"{path} is not a result of format 1; name a folder that `graphdoor run` wrote."
+            ) from error
+
+
+def prepare_folder(folder: Path) -> None:
+    """Make sure that results can be written to `folder`, and would replace none."""
+    for name in (RESULT_FILE, PREDICTIONS_FILE):
+        if (folder / name).exists():
+            raise GraphdoorError(f"{folder} already holds a {name}; choose another folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise GraphdoorError(
+            f"Cannot write to {folder} ({error.strerror}); choose another folder."
+        ) from error

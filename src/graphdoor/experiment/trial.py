@@ -1,0 +1,144 @@
+"""One trial: a poisoned model and its control, each shown the same clean and triggered inputs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graphdoor.attacks.base import Attack, Input
+from graphdoor.attacks.classes import Classes
+from graphdoor.base.arrays import Floats, Ints
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.streams import stream
+from graphdoor.experiment.metrics import is_collapsed, quality
+from graphdoor.experiment.result import Trial
+from graphdoor.graph.graph import UNKNOWN, Graph, Role
+from graphdoor.graph.splits import shuffled_classes
+from graphdoor.pipelines.base import Pipeline
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A seed's split, targets and evaluation nodes. Making one trains nothing, and checks all."""
+
+    attack: Attack
+    pipeline: Pipeline
+    seed: int
+    truth: Graph
+    targets: Ints
+    tested: Ints
+    attacked: Ints
+
+    @classmethod
+    def make(
+        cls, attack: Attack, pipeline: Pipeline, graph: Graph, seed: int, evaluate_on: str = "test"
+    ) -> "Setup":
+        if np.count_nonzero(graph.class_sizes) < 2:
+            raise GraphdoorError("The graph has labels of fewer than two classes; add labels.")
+        truth = pipeline.split(graph, seed) if graph.roles is None else graph
+        visible = truth.with_labels_hidden()
+        targets = attack.targets(Classes(graph.class_names, graph.class_sizes.tolist()))
+        pipeline.check(visible)
+        attack.check(visible, pipeline, targets)
+        tested = truth.nodes(Role[evaluate_on.upper()])
+        attacked = tested = tested[truth.labels[tested] != UNKNOWN]
+        if attack.halves_test_set:
+            by_class = shuffled_classes(truth.labels[tested], stream(seed, "attacked"))
+            chosen = np.zeros(len(tested), bool)
+            for members in by_class:
+                chosen[members[: len(members) // 2]] = True
+            attacked, tested = tested[chosen], tested[~chosen]
+        attacked = attacked[targets[truth.labels[attacked]] != truth.labels[attacked]]
+        if len(attacked) == 0 or len(np.unique(truth.labels[tested])) < 2:
+            raise GraphdoorError(
+                f"The {evaluate_on} set has too few labelled nodes of the victim and the other "
+                "classes; choose a larger victim class, or label more nodes."
+            )
+        return cls(attack, pipeline, seed, truth, targets, tested, attacked)
+
+
+def run_trial(setup: Setup) -> tuple[Trial, pl.DataFrame]:
+    """The trial's metrics, and each prediction that they were counted from."""
+    graph, attacked, tested = setup.truth.with_labels_hidden(), setup.attacked, setup.tested
+    planted = setup.attack.plant(graph, setup.pipeline, setup.targets, setup.seed)
+    control = setup.pipeline.fit(graph, setup.seed, start=planted.start)
+
+    def show(shown: Input, nodes: Ints) -> _Answers:
+        models = planted.model, control
+        return _Answers(nodes, *(m.predict(shown.graph, nodes, shown.attachment) for m in models))
+
+    clean = show(Input(graph), np.union1d(tested, attacked))
+    triggered = {
+        name: show(trigger(graph, attacked), attacked) for name, trigger in planted.triggers.items()
+    }
+    answers = {"clean": clean.on(tested), "untriggered": clean.on(attacked), **triggered}
+    trial = Trial(
+        seed=setup.seed,
+        hosts=graph.ids[planted.hosts].tolist(),
+        attacked=len(attacked),
+        tested=len(tested),
+        **_attack_metrics(setup, answers["untriggered"], triggered),
+        **_clean_metrics(setup, answers["clean"]),
+        **planted.measure(attacked),
+    )
+    return trial, pl.concat(found.table(setup, name) for name, found in answers.items())
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """Both models' class probabilities for some nodes, in rising order."""
+
+    nodes: Ints
+    poisoned: Floats
+    control: Floats
+
+    def on(self, nodes: Ints) -> "_Answers":
+        rows = np.searchsorted(self.nodes, nodes)
+        return _Answers(nodes, self.poisoned[rows], self.control[rows])
+
+    def rates(self, goals: Ints) -> tuple[float, float]:
+        """How often the poisoned model names a node's goal, and how often the control does."""
+        hits = self.poisoned.argmax(axis=1) == goals, self.control.argmax(axis=1) == goals
+        return float(hits[0].mean()), float(hits[1].mean())
+
+    def table(self, setup: Setup, name: str) -> pl.DataFrame:
+        names, labels = pl.Series(setup.truth.class_names), setup.truth.labels[self.nodes]
+        columns = {"id": setup.truth.ids[self.nodes], "label": names[labels]}
+        columns["target"] = names[setup.targets[labels]]
+        for model, probabilities in (("poisoned", self.poisoned), ("control", self.control)):
+            columns[model] = names[probabilities.argmax(axis=1)]
+            columns[f"{model}_confidence"] = probabilities.max(axis=1)
+        return pl.DataFrame({"seed": setup.seed, "input": name, **columns})
+
+
+def _attack_metrics(
+    setup: Setup, untriggered: _Answers, triggered: dict[str, _Answers]
+) -> dict[str, Any]:
+    goals = setup.targets[setup.truth.labels[setup.attacked]]
+    metrics: dict[str, Any] = {}
+    for position, (name, answers) in enumerate(triggered.items()):
+        suffix, (asr, control_asr) = f"_{name}" if position else "", answers.rates(goals)
+        metrics |= {f"asr{suffix}": asr, f"control_asr{suffix}": control_asr}
+        metrics[f"lift{suffix}"] = asr - control_asr
+    metrics["clean_rate"], metrics["control_clean_rate"] = untriggered.rates(goals)
+    metrics["evasion"] = metrics["control_asr"] - metrics["control_clean_rate"]
+    headline = next(iter(triggered.values())).poisoned
+    successes = headline[headline.argmax(axis=1) == goals]
+    metrics["amc"] = float(successes.max(axis=1).mean()) if len(successes) else None
+    return metrics
+
+
+def _clean_metrics(setup: Setup, clean: _Answers) -> dict[str, Any]:
+    labels = setup.truth.labels[clean.nodes]
+    poisoned, control = quality(clean.poisoned, labels), quality(clean.control, labels)
+    predicted = clean.control.argmax(axis=1)
+    weaker = min(poisoned["balanced_accuracy"], control["balanced_accuracy"])
+    return {
+        **poisoned,
+        **{f"control_{name}": value for name, value in control.items()},
+        "accuracy_cost": control["accuracy"] - poisoned["accuracy"],
+        "balanced_accuracy_cost": control["balanced_accuracy"] - poisoned["balanced_accuracy"],
+        "mr": float(np.mean((predicted == setup.targets[labels]) & (predicted != labels))),
+        "collapsed": is_collapsed(weaker, labels),
+    }

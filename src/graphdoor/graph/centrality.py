@@ -1,0 +1,23 @@
+"""Degree and eigenvector centrality."""
+
+import numpy as np
+from scipy.sparse.linalg import eigsh
+
+from graphdoor.base.arrays import Floats
+from graphdoor.graph.graph import Graph
+
+
+def degree_centrality(graph: Graph) -> Floats:
+    """The share of the other nodes that each node is linked to."""
+    return graph.degrees / (graph.num_nodes - 1)
+
+
+def eigenvector_centrality(graph: Graph) -> Floats:
+    """The adjacency matrix's leading eigenvector, of length 1."""
+    if graph.num_edges == 0:
+        return np.zeros(graph.num_nodes)
+    start = np.ones(graph.num_nodes)
+    _, vectors = eigsh(graph.adjacency.astype(np.float64), 1, which="LA", v0=start, tol=1e-10)
+    # Outside the main component the true value is 0; the solver's noise must not rank those nodes.
+    centrality: Floats = np.abs(vectors[:, 0]).round(9)
+    return centrality

@@ -1,0 +1,196 @@
+"""The one data object."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+
+from graphdoor.base.arrays import Ints
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.hashing import digest
+from graphdoor.kernels.edges import Edges
+
+Sparse: TypeAlias = "csr_array[Any]"
+UNKNOWN = -1
+
+
+class Role(IntEnum):
+    UNLABELLED = 0
+    TRAIN = 1
+    VALIDATION = 2
+    TEST = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """An undirected graph with node features and labels. Its arrays are read-only.
+
+    >>> graph = Graph.from_edges([(0, 1), (1, 2)], features=np.eye(3), labels=[0, 1, -1])
+    >>> graph.num_edges, graph.class_sizes.tolist()
+    (2, [1, 1])
+    """
+
+    adjacency: Sparse
+    """Symmetric, without self-loops."""
+    features: Sparse
+    labels: Ints
+    """Positions in `class_names`; -1 where unknown."""
+    class_names: tuple[str, ...]
+    ids: NDArray[Any]
+    """The owner's name for each node."""
+    roles: Ints | None = None
+    """A `Role` for each node, once the graph is split."""
+    name: str = "graph"
+    label_rate: float | None = None
+    """The share of nodes that semi-supervised work on this data usually labels."""
+
+    def __post_init__(self) -> None:
+        arrays = [self.labels, self.ids, self.roles]
+        for matrix in (self.adjacency, self.features):
+            matrix.sum_duplicates()
+            arrays += [matrix.data, matrix.indices, matrix.indptr]
+        for array in arrays:
+            if array is not None:
+                array.flags.writeable = False
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: ArrayLike,
+        features: "ArrayLike | Sparse",
+        labels: ArrayLike,
+        *,
+        class_names: tuple[str, ...] = (),
+        ids: ArrayLike | None = None,
+        roles: ArrayLike | None = None,
+        name: str = "graph",
+    ) -> Self:
+        """Copy a graph from pairs of row numbers. Direction, repeats and self-loops are dropped."""
+        matrix: Any = csr_array(features, dtype=np.float32, copy=True)  # type: ignore[arg-type]
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        size = matrix.shape[0]
+        if matrix.ndim != 2 or not np.isfinite(matrix.data).all():
+            raise GraphdoorError("Features must be finite, with one row per node; check for NaN.")
+        known = _whole_numbers("labels", labels, (size,), UNKNOWN, len(class_names) or size)
+        pairs = _whole_numbers("edges", edges, (np.size(edges) // 2, 2), 0, size)
+        node_ids = np.arange(size) if ids is None else np.array(ids)
+        if ids is not None and (node_ids.shape != (size,) or len(np.unique(node_ids)) != size):
+            raise GraphdoorError(f"Ids must be {size} different values, one for each node.")
+        return cls(
+            adjacency=undirected(pairs[:, 0], pairs[:, 1], size),
+            features=matrix,
+            labels=known,
+            class_names=class_names or tuple(map(str, range(known.max(initial=UNKNOWN) + 1))),
+            ids=node_ids,
+            roles=None if roles is None else _whole_numbers("roles", roles, (size,), 0, len(Role)),
+            name=name,
+        )
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.labels)
+
+    @property
+    def num_edges(self) -> int:
+        """Each undirected edge counts once."""
+        return self.adjacency.nnz // 2
+
+    @property
+    def num_features(self) -> int:
+        return self.features.shape[1]
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.class_names)
+
+    @property
+    def degrees(self) -> Ints:
+        return np.diff(self.adjacency.indptr)
+
+    @property
+    def class_sizes(self) -> Ints:
+        """How many nodes are known to be in each class."""
+        return np.bincount(self.labels[self.labels != UNKNOWN], minlength=self.num_classes)
+
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges.of(self.adjacency)
+
+    @cached_property
+    def structure_digest(self) -> str:
+        return _pattern_digest(self.adjacency)
+
+    @cached_property
+    def feature_digest(self) -> str:
+        return digest(_pattern_digest(self.features), self.features.data)
+
+    @property
+    def digest(self) -> str:
+        """A hash of all that can change a result."""
+        content = self.structure_digest, self.feature_digest, self.labels, self.roles
+        return digest(*content, self.label_rate)
+
+    def nodes(self, *roles: Role) -> Ints:
+        """The row numbers of the nodes that have one of `roles`."""
+        if self.roles is None:
+            raise GraphdoorError("The graph has no split yet; use pipeline.split(graph, seed).")
+        return np.flatnonzero(np.isin(self.roles, roles))
+
+    def replace(self, **changes: Any) -> Self:
+        """A graph that differs in `changes` and shares everything else."""
+        return replace(self, **changes)
+
+    def with_labels_hidden(self) -> Self:
+        """The graph as victims and attackers see it: with training and validation labels only."""
+        visible = self.nodes(Role.TRAIN, Role.VALIDATION)
+        labels = np.full_like(self.labels, UNKNOWN)
+        labels[visible] = self.labels[visible]
+        return self.replace(labels=labels)
+
+    def isolate(self, nodes: Ints) -> Self:
+        """The graph without the edges of `nodes`."""
+        kept = np.ones(self.num_nodes, bool)
+        kept[nodes] = False
+        adjacency = self.adjacency.copy()
+        adjacency.data *= np.repeat(kept, self.degrees) & kept[adjacency.indices]
+        adjacency.eliminate_zeros()
+        return self.replace(adjacency=adjacency)
+
+    def __repr__(self) -> str:
+        return (
+            f"Graph({self.name!r}: {self.num_nodes:,} nodes, {self.num_edges:,} edges, "
+            f"{self.num_features:,} features, {self.num_classes} classes)"
+        )
+
+
+def undirected(sources: Ints, targets: Ints, size: int) -> Sparse:
+    """The adjacency matrix that has each given edge in both directions, and no self-loop."""
+    proper = sources != targets
+    ends = sources[proper].astype(np.int32), targets[proper].astype(np.int32)
+    one_way = csr_array((np.ones(len(ends[0]), bool), ends), shape=(size, size))
+    return csr_array(one_way + one_way.T, dtype=np.float32)
+
+
+def _pattern_digest(matrix: Sparse) -> str:
+    # SciPy chooses the index type by circumstance, which must not change the hash.
+    indices = matrix.indices.astype(np.int32, copy=False)
+    return digest(tuple(map(int, matrix.shape)), matrix.indptr.astype(np.int64), indices)
+
+
+def _whole_numbers(
+    name: str, values: ArrayLike, shape: tuple[int, ...], low: int, high: int
+) -> Ints:
+    array = np.asarray(values) if np.size(values) else np.empty((0, *shape[1:]), np.int64)
+    if array.shape != shape or array.dtype.kind not in "iub":
+        raise GraphdoorError(
+            f"The {name} are {array.dtype} of shape {array.shape}; give integers of shape {shape}."
+        )
+    if array.size and (array.min() < low or array.max() >= high):
+        outside = array.min() if array.min() < low else array.max()
+        raise GraphdoorError(f"The {name} hold {outside}; keep them from {low} to {high - 1}.")
+    return array.astype(np.int64)

@@ -1,0 +1,50 @@
+"""Seeded, stratified ways to give each node a role."""
+
+import numpy as np
+
+from graphdoor.base.arrays import Ints
+from graphdoor.graph.graph import UNKNOWN, Graph, Role
+
+USUAL_LABELS_PER_CLASS = 20
+
+
+def shuffled_classes(labels: Ints, rng: np.random.Generator) -> list[Ints]:
+    """The positions of each class that occurs in `labels`, in random order."""
+    order = rng.permutation(len(labels))
+    shuffled = labels[order]
+    return [order[shuffled == label] for label in np.unique(labels[labels != UNKNOWN])]
+
+
+def few_labels_split(graph: Graph, label_rate: float | None, rng: np.random.Generator) -> Graph:
+    """Equally many labels per class, then up to 1,000 test and 500 validation nodes.
+
+    No class gives more than half of its nodes to training, so that each can also be tested.
+    """
+    rate = label_rate or graph.label_rate
+    per_class = USUAL_LABELS_PER_CLASS
+    if rate:
+        per_class = max(1, round(rate * graph.num_nodes / np.count_nonzero(graph.class_sizes)))
+    roles = np.full(graph.num_nodes, Role.UNLABELLED)
+    for members in shuffled_classes(graph.labels, rng):
+        roles[members[: min(per_class, (len(members) + 1) // 2)]] = Role.TRAIN
+    rest = rng.permutation(np.flatnonzero((roles != Role.TRAIN) & (graph.labels != UNKNOWN)))
+    test, validation = min(1000, 2 * len(rest) // 5), min(500, len(rest) // 5)
+    roles[rest[:test]] = Role.TEST
+    roles[rest[test : test + validation]] = Role.VALIDATION
+    return graph.replace(roles=roles)
+
+
+def half_split(graph: Graph, sample: int, rng: np.random.Generator) -> Graph:
+    """Half of each class for testing; of the other half, a tenth for validation.
+
+    With more than `sample` labelled nodes, each class gives the same share of that many.
+    """
+    share = min(1, sample / graph.class_sizes.sum())
+    roles = np.full(graph.num_nodes, Role.UNLABELLED)
+    for members in shuffled_classes(graph.labels, rng):
+        used = members[: max(2, int(share * len(members)))]
+        half = (len(used) + 1) // 2
+        roles[used[:half]] = Role.TRAIN
+        roles[used[: half // 10]] = Role.VALIDATION
+        roles[used[half:]] = Role.TEST
+    return graph.replace(roles=roles)

@@ -1,0 +1,108 @@
+"""The activation, the loss and the optimiser, each in one pass over memory.
+
+A tuning step is about 0.3 ms of arithmetic, so a framework's dispatch would cost more than it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphdoor.base.arrays import Floats, Ints, Named
+from graphdoor.kernels.jit import kernel
+
+LEAK = 0.01
+
+
+class Dropout(NamedTuple):
+    """One random byte per value; a value is dropped if its byte is below `cutoff`."""
+
+    draws: NDArray[np.uint8]
+    cutoff: int
+
+    @classmethod
+    def draw(cls, size: int, rate: float, rng: np.random.Generator) -> "Dropout":
+        draws = rng.bit_generator.random_raw(size // 8 + 1).view(np.uint8)[:size]
+        return cls(draws, round(256 * rate))
+
+    @property
+    def scale(self) -> float:
+        return 256 / (256 - self.cutoff)
+
+
+NO_DROPOUT = Dropout(np.empty(0, np.uint8), 0)
+
+
+def gate(
+    values: Floats, signs: Floats, leak: float = LEAK, dropout: Dropout = NO_DROPOUT
+) -> Floats:
+    """`gate(x, x)` is a leaky ReLU, then dropout; `gate(gradient, x)` is its gradient."""
+    out = np.empty(values.shape, np.float32)
+    flat = values.reshape(-1), signs.reshape(-1), out.reshape(-1)
+    _gate(*flat, leak, dropout.draws, dropout.cutoff, dropout.scale)
+    return out
+
+
+@kernel
+def _gate(
+    values: Floats, signs: Floats, out: Floats, leak: float, draws: Ints, cutoff: int, scale: float
+) -> None:
+    high, low, none = np.float32(scale), np.float32(scale * leak), np.float32(0)
+    if cutoff == 0:
+        for at in range(len(out)):
+            out[at] = values[at] * (high if signs[at] > 0 else low)
+    else:
+        for at in range(len(out)):
+            slope = high if signs[at] > 0 else low
+            out[at] = values[at] * (slope if draws[at] >= np.uint8(cutoff) else none)
+
+
+@kernel
+def cross_entropy_gradient(logits: Floats, labels: Ints, weights: Floats) -> Floats:
+    """The gradient of the rows' cross-entropies, summed with `weights`."""
+    gradient = np.zeros(logits.shape, np.float32)
+    for row in range(len(logits)):
+        if weights[row] == 0:
+            continue
+        top, total = logits[row, 0], np.float32(0)
+        for column in range(logits.shape[1]):
+            top = max(top, logits[row, column])
+        for column in range(logits.shape[1]):
+            gradient[row, column] = np.exp(max(logits[row, column] - top, np.float32(-40)))
+            total += gradient[row, column]
+        for column in range(logits.shape[1]):
+            gradient[row, column] *= weights[row] / total
+        gradient[row, labels[row]] -= weights[row]
+    return gradient
+
+
+class Adam:
+    """PyTorch's Adam with its default betas, on arrays that it changes in place."""
+
+    def __init__(self, weights: Named, lr: float, decay: float) -> None:
+        self._lr, self._decay, self._steps = lr, decay, 0
+        self._state = {
+            name: (array.reshape(-1, copy=False), np.zeros((2, array.size), np.float32))
+            for name, array in weights.items()
+        }
+
+    def step(self, gradients: Named) -> None:
+        self._steps += 1
+        for name, (weights, moments) in self._state.items():
+            _adam(weights, gradients[name].ravel(), moments, self._lr, self._decay, self._steps)
+
+
+@kernel
+def _adam(
+    weights: Floats, gradient: Floats, moments: Floats, lr: float, decay: float, step: int
+) -> None:
+    single = np.float32
+    pace, unbias = single(lr / (1 - 0.9**step)), single(1 / np.sqrt(1 - 0.999**step))
+    mean, square = moments[0], moments[1]
+    for at in range(len(weights)):
+        slope = gradient[at] + single(decay) * weights[at]
+        mean[at] = single(0.9) * mean[at] + single(0.1) * slope
+        square[at] = single(0.999) * square[at] + single(0.001) * slope * slope
+        moved = weights[at] - pace * mean[at] / (np.sqrt(square[at]) * unbias + single(1e-8))
+        # Decay alone drives unused weights into denormals, which many processors handle slowly.
+        weights[at] = moved if abs(moved) > single(1e-15) else single(0)

@@ -1,0 +1,128 @@
+"""A two-layer encoder that gives one embedding per ego network: the mean over its members."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from graphdoor.base.arrays import Floats, Named
+from graphdoor.graph.prompted import EgoBatch
+from graphdoor.kernels.pointwise import gate
+from graphdoor.nn.backbones import Backbone
+from graphdoor.nn.layer import input_gradient, project, propagate, weight_gradients
+from graphdoor.nn.weights import join, layers
+
+Frozen = Callable[[EgoBatch], tuple[Floats, Callable[[Floats], Floats]]]
+"""From a batch to its embeddings, with the pullback to its tokens."""
+
+
+class Encoder(Protocol):
+    self_loops: bool
+    """Whether batches must come with self-loops."""
+    chunk_rows: int
+    """How many rows to embed at a time when the choice is free."""
+
+    def frozen(self, weights: Named, features: Floats) -> Frozen:
+        """The encoder with fixed weights, for batches whose nodes have these `features`."""
+
+    def trainable(
+        self, weights: Named, features: Floats, batch: EgoBatch
+    ) -> tuple[Floats, Callable[[Floats], Named]]:
+        """The batch's embeddings, and the pullback to `weights`."""
+
+
+def encoder(backbone: Backbone, *, device: str, tuned: bool) -> Encoder:
+    if tuned and device == "cpu":
+        return TunedEncoder(backbone)
+    from graphdoor.nn.general import GeneralEncoder
+
+    return GeneralEncoder(backbone, device)
+
+
+class TunedEncoder:
+    """Projects each node once for the first layer, and pools before it projects in the last."""
+
+    chunk_rows = 512  # Small enough for all intermediate arrays to stay in the CPU's cache.
+
+    def __init__(self, backbone: Backbone) -> None:
+        self._backbone = backbone
+        self.self_loops = backbone.self_loops
+
+    def frozen(self, weights: Named, features: Floats) -> Frozen:
+        (first, _), (last, _) = map(self._backbone.fold, layers(weights))
+        of_nodes = project(features, first)
+        per_row = [name for name in of_nodes if name in first or name == "input"]
+        if not self._backbone.reads_input:
+            per_row.remove("input")
+
+        def embed(batch: EgoBatch) -> tuple[Floats, Callable[[Floats], Floats]]:
+            of_tokens = project(batch.tokens, first)
+            stacked = {name: batch.stack(of_tokens[name], of_nodes[name]) for name in per_row}
+            summed, pull_first = propagate(self._backbone, batch.edges, of_tokens | stacked)
+            last_layer = _PooledLayer(self._backbone, last, batch, gate(summed, summed))
+
+            def pullback(gradient: Floats) -> Floats:
+                of_summed = gate(last_layer.pullback(gradient)[0], summed)
+                direct = np.zeros_like(batch.tokens)
+                return input_gradient(first, pull_first(of_summed, len(direct), direct), direct)
+
+            return last_layer.embeddings, pullback
+
+        return embed
+
+    def trainable(
+        self, weights: Named, features: Floats, batch: EgoBatch
+    ) -> tuple[Floats, Callable[[Floats], Named]]:
+        (first, unfold_first), (last, unfold_last) = map(self._backbone.fold, layers(weights))
+        x = batch.stack(batch.tokens, features)
+        summed, pull_first = propagate(self._backbone, batch.edges, project(x, first))
+        last_layer = _PooledLayer(self._backbone, last, batch, gate(summed, summed))
+
+        def pullback(gradient: Floats) -> Named:
+            of_hidden, of_probe = last_layer.pullback(gradient)
+            of_first = pull_first(gate(of_hidden, summed), len(x), None)
+            return join(
+                unfold_first(weight_gradients(x, first, of_first)),
+                unfold_last(last_layer.weight_gradients(gradient, of_probe)),
+            )
+
+        return last_layer.embeddings, pullback
+
+
+class _PooledLayer:
+    """A layer and the mean over each ego network. Only the probe is applied to every row."""
+
+    def __init__(self, backbone: Backbone, layer: Named, batch: EgoBatch, x: Floats) -> None:
+        self._layer, self._batch, self._x = layer, batch, x
+        members = batch.members
+        weights, self._pull_probe = backbone.weigh(batch.edges, project(x, layer, ("probe",)))
+        self._shares = {"values": batch.shares(weights)}
+        if "skip" in layer:
+            self._shares["skip"] = members.mean_weights
+        self._pooled = {name: members.aggregate(of, x) for name, of in self._shares.items()}
+        if "values_bias" in layer:  # It counts only for rows that have a neighbour.
+            reach = np.add.reduceat(self._shares["values"], members.starts[:-1])
+            self._pooled["values_bias"] = reach[:, None]
+        self.embeddings = layer["skip_bias"]
+        for name, pooled in self._pooled.items():
+            self.embeddings = self.embeddings + pooled @ layer[name]
+
+    def pullback(self, gradient: Floats) -> tuple[Floats, Named]:
+        """The gradients of the layer's input and of its projected probe."""
+        members, layer = self._batch.members, self._layer
+        of_x = np.zeros_like(self._x)
+        of_pooled = {name: gradient @ layer[name].T for name in self._shares}
+        for name, shares in self._shares.items():
+            members.scatter(shares, of_pooled[name], of_x)
+        if self._pull_probe is None:
+            return of_x, {}
+        of_weights = self._batch.shares_gradient(members.dots(of_pooled["values"], self._x))
+        of_probe = {"probe": self._pull_probe(of_weights, len(of_x), of_x)}
+        return input_gradient(layer, of_probe, of_x), of_probe
+
+    def weight_gradients(self, gradient: Floats, of_probe: Named) -> Named:
+        return {
+            **{name: pooled.T @ gradient for name, pooled in self._pooled.items()},
+            **weight_gradients(self._x, self._layer, of_probe),
+            "skip_bias": gradient.sum(axis=0, keepdims=True),
+        }

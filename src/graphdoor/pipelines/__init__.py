@@ -1,0 +1,1 @@
+"""The victims: ways to train a model on a graph."""

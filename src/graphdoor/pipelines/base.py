@@ -1,0 +1,83 @@
+"""What every victim offers, and what an attacker may hand to it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+from graphdoor.base.arrays import Floats, Ints
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.graph.graph import UNKNOWN, Graph, Role
+from graphdoor.nn.autograd import check_device
+from graphdoor.settings.pipelines import PipelineSettings
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """Foreign tokens for an ego network, attached before the victim's prompt or after it."""
+
+    tokens: Floats
+    before_prompt: bool = True
+
+    def around(self, prompt: Floats) -> list[Floats]:
+        """Both sets of tokens, in the order of their attachment."""
+        return [self.tokens, prompt] if self.before_prompt else [prompt, self.tokens]
+
+    def separate(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Rows in the order of `around`, as the prompt's and these tokens'."""
+        count = len(self.tokens)
+        return (rows[count:], rows[:count]) if self.before_prompt else (rows[:-count], rows[-count:])
+
+
+HostLoss = Callable[[Ints, Floats], Floats]
+"""From a batch's hosts and their embeddings to an added loss's gradient for those embeddings."""
+
+
+@dataclass(frozen=True)
+class Tamper:
+    """An attacker's hold on prompt tuning."""
+
+    hosts: Ints
+    attachment: Attachment | None = None
+    """Goes on the hosts' ego networks, and on no others."""
+    lr: float | None = None
+    """If given, the attachment's tokens are tuned along with the prompt, in place."""
+    loss: Callable[[Ints, Floats], HostLoss] | None = None
+    """Given the training nodes and their embeddings each round, returns that round's added loss."""
+
+
+class Model(Protocol):
+    def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
+        """Class probabilities for `nodes`, given as row numbers of `graph`."""
+
+    def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
+        """The hidden vectors from which those are predicted."""
+
+
+class Pipeline(PipelineSettings, ABC):
+    """Settings, and the training that they describe. Only training labels reach the weights."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def split(self, graph: Graph, seed: int) -> Graph:
+        """The graph with the roles that this kind of training usually has."""
+
+    @abstractmethod
+    def fit(
+        self, graph: Graph, seed: int, *, start: Any = None, tamper: Tamper | None = None
+    ) -> Model:
+        """Train on a split graph, from scratch or onwards from the model `start`."""
+
+    def check(self, graph: Graph) -> None:
+        """Refuse, before any training, what `fit` could not do."""
+        check_device(self.device)
+        labels = graph.labels[graph.nodes(Role.TRAIN)]
+        if UNKNOWN in labels:
+            raise GraphdoorError("A training node has no label; label it or change its role.")
+        if len(set(labels.tolist())) < 2:
+            raise GraphdoorError("Training needs labelled nodes of two classes; add labels.")
+
+    def describe(self) -> dict[str, Any]:
+        """Enough to repeat the training."""
+        return {"name": self.name, **self.model_dump(mode="json")}

@@ -1,0 +1,167 @@
+"""All-in-One prompt tuning (Sun et al. 2023) of a frozen, pre-trained encoder."""
+
+from copy import deepcopy
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import InstanceOf, field_serializer
+
+from graphdoor.base.arrays import Floats, Ints
+from graphdoor.base.progress import steps
+from graphdoor.base.streams import stream
+from graphdoor.base.threads import single_threaded
+from graphdoor.data.load import load
+from graphdoor.graph.egos import cached_ego_networks
+from graphdoor.graph.graph import Graph, Role
+from graphdoor.graph.projection import fit_projection
+from graphdoor.graph.splits import half_split
+from graphdoor.kernels.pointwise import Adam, cross_entropy_gradient
+from graphdoor.nn.backbones import linear_weights, uniform
+from graphdoor.pipelines.base import HostLoss, Pipeline, Tamper
+from graphdoor.pipelines.graphcl import pretrained_encoder
+from graphdoor.pipelines.prompt_model import Embedder, PromptModel
+from graphdoor.settings.pipelines import PromptTuningSettings
+
+UNTAMPERED = Tamper(hosts=np.empty(0, int))
+
+
+class PromptTuning(PromptTuningSettings, Pipeline):
+    """Pre-train an encoder on a source graph, freeze it, and tune a prompt and a head.
+
+    >>> import graphdoor as gd
+    >>> victim = gd.PromptTuning(model="gcn", rounds=2, pretrain_steps=5)
+    >>> graph = victim.split(gd.synthetic(nodes=300, classes=3), seed=0)
+    >>> victim.fit(graph, seed=0).prompt.shape
+    (10, 100)
+    """
+
+    name: ClassVar[str] = "prompt-tuning"
+    source: str | InstanceOf[Graph] | None = None  # type: ignore[assignment]
+
+    @cached_property
+    def source_graph(self) -> Graph | None:
+        return None if self.source is None else load(self.source)
+
+    def split(self, graph: Graph, seed: int) -> Graph:
+        return half_split(graph, self.sample, stream(seed, "split"))
+
+    def check(self, graph: Graph) -> None:
+        super().check(graph)
+        _ = self.source_graph
+
+    def describe(self) -> dict[str, Any]:
+        source = self.source_graph
+        return super().describe() | {"source_hash": source.digest if source else None}
+
+    def untuned(self, graph: Graph, seed: int) -> PromptModel:
+        """The pre-trained encoder, with a random prompt and head."""
+        rng, size = stream(seed, "initialisation"), self.dimensions
+        head = linear_weights(["matrix", "bias"], size, graph.num_classes, rng)
+        head |= {"mean": np.zeros(size, np.float32), "scale": np.ones(size, np.float32)}
+        encoder_seed = seed if self.encoder_seed is None else self.encoder_seed
+        with single_threaded(with_torch=True):
+            weights = pretrained_encoder(self.source_graph or graph, self, encoder_seed)
+        prompt = random_tokens(self.tokens, size, rng)
+        return PromptModel(self, fit_projection(graph, size), weights, prompt, head)
+
+    def fit(
+        self,
+        graph: Graph,
+        seed: int,
+        *,
+        start: PromptModel | None = None,
+        tamper: Tamper | None = None,
+    ) -> PromptModel:
+        self.check(graph)
+        start = start or self.untuned(graph, seed)
+        learnt = deepcopy((start.prompt, start.head))
+        model = PromptModel(self, start.projection, start.encoder, *learnt)
+        with single_threaded(with_torch=True):
+            tuning = _Tuning(model, graph, tamper or UNTAMPERED, stream(seed, "batches"))
+            for _ in steps("prompt tuning", self.rounds):
+                tuning.round()
+        return model
+
+    @field_serializer("source")
+    def _source_name(self, source: str | Graph | None) -> str | None:
+        return source.name if isinstance(source, Graph) else source
+
+
+def random_tokens(count: int, size: int, rng: np.random.Generator) -> Floats:
+    """Kaiming-uniform tokens, as All-in-One starts from."""
+    return uniform((6 / size) ** 0.5, (count, size), rng)
+
+
+class _Tuning:
+    """The state of one run. It changes the model's prompt and head in place."""
+
+    def __init__(
+        self, model: PromptModel, graph: Graph, tamper: Tamper, rng: np.random.Generator
+    ) -> None:
+        self.model, self.tamper, self.rng = model, tamper, rng
+        self.settings = settings = model.settings
+        self.nodes = graph.nodes(Role.TRAIN)
+        self.labels, self.is_host = graph.labels[self.nodes], np.isin(self.nodes, tamper.hosts)
+        egos = cached_ego_networks(graph, self.nodes, settings.hops, settings.ego_size)
+        self.embedder = Embedder(model, graph, egos)
+        head = {name: model.head[name] for name in ("matrix", "bias")}
+        self.head_adam = Adam(head, settings.head_lr, settings.head_decay)
+        self.prompt_adam = Adam({"tokens": model.prompt}, settings.prompt_lr, settings.prompt_decay)
+        self.foreign_adam = None
+        if tamper.attachment and tamper.lr:
+            foreign = {"tokens": tamper.attachment.tokens}
+            self.foreign_adam = Adam(foreign, tamper.lr, settings.prompt_decay)
+
+    def round(self) -> None:
+        # The prompt is fixed during the head's epoch, so one pass embeds everything for it.
+        embeddings = np.empty((len(self.nodes), self.settings.dimensions), np.float32)
+        for chosen, attached in self._by_attachment(np.arange(len(self.nodes))):
+            tokens = self.model.tokens(self.tamper.attachment if attached else None)
+            embeddings[chosen] = self.embedder.embed_all(chosen, tokens)
+        self._head_epoch(embeddings)
+        host_loss = self.tamper.loss(self.nodes, embeddings) if self.tamper.loss else None
+        for batch in self._batches():
+            self._prompt_step(batch, host_loss)
+
+    def _head_epoch(self, embeddings: Floats) -> None:
+        if self.settings.standardise:
+            self.model.head.update(mean=embeddings.mean(0), scale=embeddings.std(0) + 1e-6)
+        standardised = self.model.standardised(embeddings)
+        for batch in self._batches():
+            inputs = standardised[batch]
+            of_logits = self._loss_gradient(inputs, batch, len(batch))
+            self.head_adam.step({"matrix": inputs.T @ of_logits, "bias": of_logits.sum(axis=0)})
+
+    def _prompt_step(self, batch: Ints, host_loss: HostLoss | None) -> None:
+        model, of_prompt = self.model, np.zeros_like(self.model.prompt)
+        for chosen, attached in self._by_attachment(batch):
+            attachment = self.tamper.attachment if attached else None
+            embeddings, pullback = self.embedder.embed(chosen, model.tokens(attachment))
+            of_logits = self._loss_gradient(model.standardised(embeddings), chosen, len(batch))
+            gradient = of_logits @ model.head["matrix"].T / model.head["scale"]
+            if host_loss and (hosts := self.is_host[chosen]).any():
+                gradient[hosts] += host_loss(self.nodes[chosen[hosts]], embeddings[hosts])
+            of_tokens = pullback(gradient)
+            if attachment:
+                of_tokens, of_foreign = attachment.separate(of_tokens)
+                if self.foreign_adam:
+                    self.foreign_adam.step({"tokens": of_foreign})
+            of_prompt += of_tokens
+        self.prompt_adam.step({"tokens": of_prompt})
+
+    def _loss_gradient(self, standardised: Floats, chosen: Ints, batch_size: int) -> Floats:
+        mean = np.full(len(chosen), 1 / batch_size, np.float32)
+        return cross_entropy_gradient(self.model.logits(standardised), self.labels[chosen], mean)
+
+    def _batches(self) -> list[Ints]:
+        order, size = self.rng.permutation(len(self.nodes)), self.settings.batch_size
+        return [order[start : start + size] for start in range(0, len(order), size)]
+
+    def _by_attachment(self, batch: Ints) -> list[tuple[Ints, bool]]:
+        """`batch` in groups that share their tokens, and whether those include foreign ones."""
+        if self.tamper.attachment is None:
+            return [(batch, False)]
+        hosts = self.is_host[batch]
+        groups = (batch[~hosts], False), (batch[hosts], True)
+        return [group for group in groups if len(group[0])]

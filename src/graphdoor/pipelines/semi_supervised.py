@@ -1,0 +1,135 @@
+"""Full-batch node classification from a few labels, with or without self-training."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import softmax
+
+from graphdoor.base.arrays import Floats, Ints, Named
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.progress import steps
+from graphdoor.base.streams import stream
+from graphdoor.base.threads import single_threaded
+from graphdoor.graph.graph import Graph, Role
+from graphdoor.graph.splits import few_labels_split
+from graphdoor.kernels.edges import Edges
+from graphdoor.kernels.pointwise import Adam, Dropout, cross_entropy_gradient
+from graphdoor.nn.backbones import BACKBONES
+from graphdoor.nn.classifier import Classifier, Perturbed, classifier
+from graphdoor.nn.weights import initial_weights
+from graphdoor.pipelines.base import Attachment, Pipeline, Tamper
+from graphdoor.settings.pipelines import SemiSupervisedSettings
+
+
+class SemiSupervised(SemiSupervisedSettings, Pipeline):
+    """A two-layer GCN, GAT or GraphSAGE: pre-trained on the labels, then fine-tuned.
+
+    >>> import graphdoor as gd
+    >>> victim = gd.SemiSupervised(model="sage", neighbours=10)
+    >>> graph = victim.split(gd.synthetic(nodes=300, classes=3), seed=0)
+    >>> victim.fit(graph, seed=0).predict(graph, graph.nodes(gd.Role.TEST)).shape
+    (96, 3)
+    """
+
+    name: ClassVar[str] = "semi-supervised"
+
+    def split(self, graph: Graph, seed: int) -> Graph:
+        return few_labels_split(graph, self.label_rate, stream(seed, "split"))
+
+    def pretrain(self, graph: Graph, seed: int) -> "NodeModel":
+        """The first phase alone: `fit` is this, followed by `fit(start=...)`."""
+        self.check(graph)
+        widths = graph.num_features, self.hidden, graph.num_classes
+        weights = initial_weights(BACKBONES[self.model], *widths, stream(seed, "initialisation"))
+        return self._train(graph, weights, seed, "pre-training", self.pretrain_epochs, False)
+
+    def fit(
+        self,
+        graph: Graph,
+        seed: int,
+        *,
+        start: "NodeModel | None" = None,
+        tamper: Tamper | None = None,
+    ) -> "NodeModel":
+        if tamper:
+            raise GraphdoorError("Semi-supervised training has no tokens; use PromptTuning.")
+        self.check(graph)
+        start = start or self.pretrain(graph, seed)
+        start.check(graph)
+        weights = {name: array.copy() for name, array in start.weights.items()}
+        self_training = self.training == "self-training"
+        return self._train(graph, weights, seed, "fine-tuning", self.epochs, self_training)
+
+    def network(self, graph: Graph) -> Classifier:
+        return classifier(BACKBONES[self.model], graph, device=self.device, tuned=self.tuned)
+
+    def _train(
+        self, graph: Graph, weights: Named, seed: int, phase: str, epochs: int, self_training: bool
+    ) -> "NodeModel":
+        network, optimiser = self.network(graph), Adam(weights, self.lr, self.weight_decay)
+        dropping, sampling = stream(seed, f"{phase} dropout"), stream(seed, f"{phase} neighbours")
+        train = graph.nodes(Role.TRAIN)
+        labels, importance = np.zeros(graph.num_nodes, int), np.zeros(graph.num_nodes, np.float32)
+        with single_threaded(with_torch=self.model == "gat"):
+            for epoch in steps(phase, epochs):
+                if self_training and epoch % self.refresh == 0:
+                    labels, importance = pseudo_labels(
+                        network.logits(weights)[0], train, self.confidence
+                    )
+                labels[train], importance[train] = graph.labels[train], 1 / len(train)
+                dropout = Dropout.draw(graph.num_nodes * self.hidden, self.dropout, dropping)
+                edges = graph.edges.sample(self.neighbours, sampling) if self.neighbours else None
+                logits, pullback = network.logits(weights, dropout, edges)
+                optimiser.step(pullback(cross_entropy_gradient(logits, labels, importance)))
+        return NodeModel(self, weights)
+
+
+def pseudo_labels(logits: Floats, labelled: Ints, confidence: float) -> tuple[Ints, Floats]:
+    """Each node's predicted class, and its weight in the loss: 0 unless confident and unlabelled.
+
+    The weights sum to 1, shared equally among the classes. Otherwise the class with the most
+    pseudo-labels gains more of them at every refresh, until it has them all.
+    """
+    by_class = np.ascontiguousarray(logits.T)  # NumPy reduces a short last axis slowly.
+    labels = logits.argmax(axis=1)
+    sure = softmax(by_class, axis=0).max(axis=0) > confidence
+    sure[labelled] = False
+    counts = np.bincount(labels[sure], minlength=len(by_class))
+    each = 1 / np.maximum(counts * np.count_nonzero(counts), 1)
+    return labels, (sure * each[labels]).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class NodeModel:
+    """What `SemiSupervised` trains. It predicts from all neighbours, without dropout."""
+
+    pipeline: SemiSupervised
+    weights: Named
+
+    def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
+        self.check(graph, attachment)
+        with single_threaded():
+            logits, _ = self.pipeline.network(graph).logits(self.weights)
+        probabilities: Floats = softmax(logits[nodes], axis=1)
+        return probabilities
+
+    def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
+        self.check(graph, attachment)
+        starts = np.zeros(graph.num_nodes + 1, np.uint32)
+        no_cells = Edges(starts, starts[:0], graph.num_features)
+        with single_threaded():
+            return self.perturbed(graph, no_cells)(np.empty(0, np.float32))[0][nodes]
+
+    def perturbed(self, graph: Graph, cells: Edges) -> Perturbed:
+        """The hidden layer as a function of what is added to these `cells` of the features."""
+        return self.pipeline.network(graph).perturbed(self.weights, cells)
+
+    def check(self, graph: Graph, attachment: Attachment | None = None) -> None:
+        expected = len(self.weights["first.values"])
+        if graph.num_features != expected:
+            raise GraphdoorError(
+                f"The graph has {graph.num_features} features; give it the model's {expected}."
+            )
+        if attachment:
+            raise GraphdoorError("A semi-supervised model takes no tokens; use PromptTuning.")

@@ -1,0 +1,74 @@
+"""Settings of the attacks."""
+
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from graphdoor.settings.base import Settings, Share
+from graphdoor.settings.pipelines import EncoderName
+
+ClassName = str | int
+
+
+class KraitSettings(Settings):
+    method: Literal["invoke", "interact", "modify", "handcrafted"] = "invoke"
+    """How the trigger is made: in a warm-up, with the prompt (before or after it), or untrained."""
+    mode: Literal["one-to-one", "all-to-one", "all-to-all"] = "one-to-one"
+    """Which classes are turned into which."""
+    victim: ClassName | None = None
+    """The class to misclassify in one-to-one: a name, a number, smallest (default) or largest."""
+    target: ClassName | None = None
+    """The class to turn victims into: a name, a number, smallest or largest (default)."""
+    rate: Share | None = None
+    """Share of each victim class's training nodes to poison: 0.02, or 0.1 with a black box."""
+    selection: Literal["lnh", "random", "non-uniformity"] = "lnh"
+    """Choose hosts by LNH (Eq. 10), at random, or by a clean model's least certainty (Eq. 9)."""
+    max_degree: NonNegativeInt | None = None
+    """Prefer hosts of at most this degree. By default the mean degree, rounded up."""
+    trigger_size: PositiveInt = 10
+    """Tokens in the trigger."""
+    trigger_lr: PositiveFloat = 0.01
+    """The trigger's learning rate."""
+    alpha: NonNegativeFloat | None = None
+    """Weight of the centroid constraint (Eq. 15): 10, or 0.5 with a black box. 0 turns it off."""
+    beta: float = 1.0
+    """Margin of the centroid constraint."""
+    warmup_share: Share = 0.9
+    """Share of the victim classes that Invoke relabels in its warm-up."""
+    black_box: EncoderName | None = None
+    """Make the trigger on a surrogate with this backbone, and leave the victim's loss alone."""
+
+    PAPER: ClassVar[dict[str, Any]] = {"trigger_lr": 0.001}
+
+    @model_validator(mode="after")
+    def _refuse_contradictions(self) -> Self:
+        if self.victim is not None and self.mode != "one-to-one":
+            raise ValueError(f"{self.mode} has no single victim class; drop it or use one-to-one.")
+        if self.target is not None and self.mode == "all-to-all":
+            raise ValueError("all-to-all sends each class to the next one; drop the target.")
+        if self.black_box and self.method != "invoke":
+            raise ValueError(f"A black-box attack cannot use {self.method}; use the method invoke.")
+        return self
+
+
+class PerCBASettings(Settings):
+    target: ClassName = "largest"
+    """The class to turn triggered nodes into: a name, a number, smallest or largest."""
+    hosts: PositiveInt = 100
+    """Unlabelled nodes to poison."""
+    trigger: Literal["uniform", "random", "dense"] = "uniform"
+    """Whether the trigger's columns are evenly spaced, random or adjacent."""
+    trigger_size: PositiveInt | None = None
+    """Columns in the trigger. By default 60, or a fifth of all columns if that is fewer."""
+    budget: Share = 0.2
+    """Share of a node's columns that the perturbation may change."""
+    budget_layout: Literal["window", "random"] = "window"
+    """Whether those columns lie around the node's first non-zero one, or anywhere."""
+    radius: NonNegativeFloat = 4.0
+    """L2 bound on a node's perturbation, in units of each column's range."""
+    steps: NonNegativeInt = 20
+    """PGD steps; each is 2.5 x radius / steps long."""
+    ccdf_x: float = 0.5
+    """Sets k1 = 1 - Phi(x): hosts get 1 - k1 of their perturbation, other unlabelled nodes k1."""
+    regulate: bool = True
+    """Apply Eq. 9 and 10. Otherwise hosts get their whole perturbation, and no other node any."""

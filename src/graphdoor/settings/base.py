@@ -1,0 +1,55 @@
+"""What all groups of settings share."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from graphdoor.base.errors import GraphdoorError, unknown_name
+
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class Settings(BaseModel):
+    """Keyword-only, checked on construction, and frozen."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+    PAPER: ClassVar[dict[str, Any]] = {}
+    """Where the paper's own recipe differs from the defaults."""
+
+    def __init__(self, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise self._in_one_line(error) from None
+
+    @classmethod
+    def paper(cls, **settings: Any) -> Self:
+        """The paper's own recipe, except for the given `settings`."""
+        return cls(**(cls.PAPER | settings))
+
+    def given(self) -> dict[str, Any]:
+        """The settings that were named, without the defaults."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+    def replace(self, **changes: Any) -> Self:
+        """A checked copy with `changes`."""
+        return type(self)(**(self.given() | changes))
+
+    @classmethod
+    def _in_one_line(cls, error: ValidationError) -> GraphdoorError:
+        first = error.errors()[0]
+        if not first["loc"]:
+            return GraphdoorError(str(first["ctx"]["error"]))
+        name = first["loc"][0]
+        if first["type"] == "extra_forbidden":
+            return unknown_name("setting", name, cls.model_fields)
+        if first["type"] == "missing":
+            return GraphdoorError(f"The setting {name} is missing; give it a value.")
+        remedy = first["msg"].replace("Input", "it")
+        return GraphdoorError(f"Invalid {name} {first['input']!r}: {remedy}.")

@@ -1,0 +1,95 @@
+"""Settings of the victims."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from graphdoor.settings.base import Settings, Share
+
+EncoderName = Literal["gt", "gcn", "gat"]
+Width = Annotated[int, Field(ge=1, le=1024)]
+
+
+class PipelineSettings(Settings):
+    device: str = "cpu"
+    """Where the network runs: cpu, cuda, cuda:1, ..."""
+    tuned: bool = True
+    """Use the compiled CPU kernels. Otherwise, and on any other device, use PyG's layers."""
+
+
+class SemiSupervisedSettings(PipelineSettings):
+    model: Literal["gcn", "gat", "sage"] = "gcn"
+    """The victim's backbone."""
+    training: Literal["self-training", "supervised"] = "self-training"
+    """Whether the victim also learns from its own confident predictions."""
+    label_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Share of nodes with a label. By default the data set's usual rate, or 20 per class."""
+    hidden: Width = 32
+    """Width of the hidden layer."""
+    dropout: Annotated[float, Field(ge=0, le=0.99)] = 0.5
+    """Dropout on the hidden layer."""
+    neighbours: PositiveInt | None = None
+    """Sample at most this many neighbours per node in each epoch. By default use all."""
+    pretrain_epochs: NonNegativeInt = 100
+    """Epochs on the labelled nodes alone."""
+    epochs: NonNegativeInt = 200
+    """Epochs after those: the fine-tuning, in which self-training acts."""
+    lr: PositiveFloat = 0.01
+    """Adam's learning rate."""
+    weight_decay: NonNegativeFloat = 5e-4
+    """Adam's weight decay."""
+    confidence: Share = 0.9
+    """A prediction above this probability becomes a pseudo-label."""
+    refresh: PositiveInt = 10
+    """Epochs between updates of the pseudo-labels."""
+
+
+class PromptTuningSettings(PipelineSettings):
+    source: str | None = None
+    """The graph on which the encoder is pre-trained. By default the attacked graph itself."""
+    model: EncoderName = "gt"
+    """The frozen encoder's backbone."""
+    dimensions: Width = 100
+    """Width of the SVD projection, of the encoder and of each token."""
+    hops: PositiveInt = 2
+    """Radius of an ego network."""
+    ego_size: PositiveInt = 32
+    """Most nodes in an ego network; nearer ones are kept first."""
+    sample: Annotated[int, Field(ge=10)] = 50_000
+    """Most labelled and test nodes in all; a larger graph is sampled, class by class."""
+    tokens: PositiveInt = 10
+    """Tokens in the prompt."""
+    rounds: PositiveInt = 10
+    """Rounds of one head epoch and one prompt epoch."""
+    batch_size: PositiveInt = 10
+    """Ego networks per tuning step."""
+    prompt_lr: PositiveFloat = 0.001
+    """The prompt's learning rate."""
+    prompt_decay: NonNegativeFloat = 1e-5
+    """The prompt's weight decay."""
+    head_lr: PositiveFloat = 0.003
+    """The head's learning rate."""
+    head_decay: NonNegativeFloat = 0.01
+    """The head's weight decay."""
+    standardise: bool = True
+    """Give the head embeddings of mean 0 and variance 1."""
+    pretrain_steps: NonNegativeInt = 200
+    """GraphCL steps; 0 leaves the encoder random."""
+    pretrain_batch_size: Annotated[int, Field(ge=2)] = 256
+    """Ego networks per GraphCL step."""
+    pretrain_hops: PositiveInt = 1
+    """Radius of GraphCL's ego networks."""
+    pretrain_lr: PositiveFloat = 0.001
+    """GraphCL's learning rate."""
+    encoder_seed: NonNegativeInt | None = None
+    """Pre-train one encoder from this seed for all trials. By default each trial has its own."""
+
+    PAPER: ClassVar[dict[str, Any]] = {
+        "head_lr": 0.01,
+        "head_decay": 1e-5,
+        "standardise": False,
+        "pretrain_steps": 2000,
+        "pretrain_batch_size": 10,
+        "pretrain_hops": 2,
+        "pretrain_lr": 0.01,
+    }
