@@ -44,7 +44,7 @@ class Attack(Settings, ABC):
 
     name: ClassVar[str]
     halves_test_set: ClassVar[bool] = False
-    """Whether half of the test nodes are attacked and the others measure accuracy, or all do both."""
+    """Whether half of the test nodes are attacked and half measure accuracy, or all do both."""
 
     @property
     @abstractmethod

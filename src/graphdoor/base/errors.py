@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 
-class GraphdoorError(ValueError):
+class GraphdoorError(Exception):
     """Bad input or impossible settings. The message is one line: the cause, then the remedy."""
 
 

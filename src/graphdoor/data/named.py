@@ -1,9 +1,9 @@
 """The named data sets: find or download their files, check them, and read them."""
 
 import os
+import zlib
 from pathlib import Path
 from zipfile import BadZipFile
-from zlib import error as DecompressionError
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -68,7 +68,7 @@ def _read_npz(path: Path) -> Graph:
             features.check_format()
             labels = arrays["labels"]
             class_names = tuple(map(str, arrays.get("class_names", ())))
-    except (BadZipFile, DecompressionError, EOFError, KeyError, ValueError) as error:
+    except (BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
         raise GraphdoorError(f"{path} is damaged; delete it, or copy it again.") from error
     # The field uses these sets' word counts and weights as present or absent.
     pairs = np.column_stack(adjacency.tocoo().coords)

@@ -10,7 +10,7 @@ from graphdoor.base.streams import stream
 from graphdoor.graph.graph import Graph, Sparse
 from graphdoor.settings.datasets import SyntheticSettings
 
-TOPIC_SIZE = 40
+TOPIC_SIZE = 16
 WITHIN_TOPIC = 0.7
 """The share of a class's own edges that also stay within a topic, which makes triangles."""
 CLASS_WORDS = 0.3

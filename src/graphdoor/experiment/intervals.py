@@ -57,5 +57,7 @@ def wilson(rate: float, nodes: int) -> tuple[float, float]:
 
 
 def _spanning(seeds: Interval, low: float, high: float, floor: float) -> Interval:
-    bounds = [bound for bound in (seeds.mean, seeds.low, seeds.high, low, high) if bound is not None]
+    bounds = [
+        bound for bound in (seeds.mean, seeds.low, seeds.high, low, high) if bound is not None
+    ]
     return Interval(mean=seeds.mean, low=max(floor, min(bounds)), high=min(1, max(bounds)))

@@ -22,7 +22,9 @@ def quality(probabilities: Floats, labels: Ints) -> dict[str, Any]:
         "balanced_accuracy": float(np.mean(list(recall.values()))),
         "recall": [recall.get(label) for label in range(classes)],
         "f1": float(f1_score(labels, predicted, labels=present, average="macro")),
-        "auc": float(np.mean([roc_auc_score(labels == at, probabilities[:, at]) for at in present])),
+        "auc": float(
+            np.mean([roc_auc_score(labels == at, probabilities[:, at]) for at in present])
+        ),
     }
     if classes == 2:
         rare = np.bincount(labels).argmin()

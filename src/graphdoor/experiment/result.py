@@ -1,10 +1,12 @@
 """What a run gives back, and the files that it is stored in."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any, Literal, Self, TypeAlias
 
 import polars as pl
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from graphdoor.base.errors import GraphdoorError
@@ -72,10 +74,10 @@ class Result(BaseModel):
     def save(self, folder: str | Path) -> None:
         """Write `result.json` and `predictions.csv` into a folder that holds neither yet."""
         folder = Path(folder)
-        prepare_folder(folder)
-        if self.predictions is not None:
-            write_atomically(folder / PREDICTIONS_FILE, spreadsheet_csv(self.predictions))
-        write_atomically(folder / RESULT_FILE, self.to_json())
+        with reserved_folder(folder):
+            if self.predictions is not None:
+                write_atomically(folder / PREDICTIONS_FILE, spreadsheet_csv(self.predictions))
+            write_atomically(folder / RESULT_FILE, self.to_json())
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -89,15 +91,30 @@ class Result(BaseModel):
             ) from error
 
 
-def prepare_folder(folder: Path) -> None:
-    """Make sure that results can be written to `folder`, and would replace none."""
-    for name in (RESULT_FILE, PREDICTIONS_FILE):
-        if (folder / name).exists():
-            raise GraphdoorError(f"{folder} already holds a {name}; choose another folder.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise GraphdoorError(
-            f"Cannot write to {folder} ({error.strerror}); choose another folder."
-        ) from error
+@contextmanager
+def reserved_folder(folder: Path) -> Iterator[None]:
+    """Hold a writable folder that has no results yet. If it is new and stays empty, remove it."""
+    is_new = not folder.exists()
+    lock = FileLock(folder / ".lock", timeout=0, is_singleton=True)
+    with ExitStack() as held:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            held.enter_context(lock)
+        except Timeout:
+            raise GraphdoorError(f"Another run is using {folder}; choose another folder.") from None
+        except OSError as error:
+            raise GraphdoorError(
+                f"Cannot write to {folder} ({error.strerror}); choose another folder."
+            ) from error
+        try:
+            for name in (RESULT_FILE, PREDICTIONS_FILE):
+                if (folder / name).exists():
+                    raise GraphdoorError(f"{folder} already holds a {name}; choose another folder.")
+            yield
+        finally:
+            held.close()
+            with suppress(OSError):
+                if not lock.is_locked:
+                    Path(lock.lock_file).unlink(missing_ok=True)
+                if is_new:
+                    folder.rmdir()

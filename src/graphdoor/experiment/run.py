@@ -61,7 +61,9 @@ def run(
 def trial_bytes(graph: Graph) -> float:
     """A generous guess at one trial's peak memory, fitted to the benchmarks' measurements."""
     cells = graph.num_nodes * graph.num_features
-    return 7e8 + 1500 * graph.num_nodes + 100 * graph.num_edges + 60 * graph.features.nnz + 6 * cells
+    return (
+        7e8 + 1500 * graph.num_nodes + 100 * graph.num_edges + 60 * graph.features.nnz + 6 * cells
+    )
 
 
 def _config(setup: Setup, graph: Graph, data: Any, trials: TrialSettings) -> dict[str, Any]:

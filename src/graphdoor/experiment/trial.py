@@ -73,7 +73,7 @@ def run_trial(setup: Setup) -> tuple[Trial, pl.DataFrame]:
         name: show(trigger(graph, attacked), attacked) for name, trigger in planted.triggers.items()
     }
     answers = {"clean": clean.on(tested), "untriggered": clean.on(attacked), **triggered}
-    trial = Trial(
+    metrics = dict(
         seed=setup.seed,
         hosts=graph.ids[planted.hosts].tolist(),
         attacked=len(attacked),
@@ -82,7 +82,8 @@ def run_trial(setup: Setup) -> tuple[Trial, pl.DataFrame]:
         **_clean_metrics(setup, answers["clean"]),
         **planted.measure(attacked),
     )
-    return trial, pl.concat(found.table(setup, name) for name, found in answers.items())
+    predictions = pl.concat(found.table(setup, name) for name, found in answers.items())
+    return Trial.model_validate(metrics), predictions
 
 
 @dataclass(frozen=True)
@@ -137,8 +138,8 @@ def _clean_metrics(setup: Setup, clean: _Answers) -> dict[str, Any]:
     return {
         **poisoned,
         **{f"control_{name}": value for name, value in control.items()},
-        "accuracy_cost": control["accuracy"] - poisoned["accuracy"],
-        "balanced_accuracy_cost": control["balanced_accuracy"] - poisoned["balanced_accuracy"],
+        "accuracy_change": poisoned["accuracy"] - control["accuracy"],
+        "balanced_accuracy_change": poisoned["balanced_accuracy"] - control["balanced_accuracy"],
         "mr": float(np.mean((predicted == setup.targets[labels]) & (predicted != labels))),
         "collapsed": is_collapsed(weaker, labels),
     }

@@ -121,7 +121,7 @@ def _attach(
     self_loops: bool,
     n: int,
 ) -> tuple[Ints, Ints, Ints, Ints, Ints]:
-    count, rows, most_edges = len(tokens), 0, 0
+    count, rows, most_edges = len(tokens), np.int64(0), np.int64(0)
     for ego in chosen:
         rows += np.int64(ego_starts[ego + 1] - ego_starts[ego])
         edges = ego_edge_starts[ego_starts[ego + 1]] - ego_edge_starts[ego_starts[ego]]

@@ -19,13 +19,15 @@ def differentiate(
     import torch
 
     leaves = {name: torch.tensor(x, device=device).requires_grad_() for name, x in inputs.items()}
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         result = function(leaves)
 
     def pullback(gradient: Floats) -> Named:
         given = torch.as_tensor(gradient, device=device)
         found = torch.autograd.grad(result, list(leaves.values()), given, materialize_grads=True)
-        return {name: x.contiguous().numpy(force=True) for name, x in zip(leaves, found, strict=True)}
+        return {
+            name: x.contiguous().numpy(force=True) for name, x in zip(leaves, found, strict=True)
+        }
 
     return result.contiguous().numpy(force=True), pullback
 

@@ -55,8 +55,11 @@ def weight_gradients(x: Rows, folded: Named, of_projected: Named) -> Named:
     gradients = {}
     for name, gradient in of_projected.items():
         if name in folded:
-            sparse = isinstance(x, SparseRows)
-            gradients[name] = x.pattern.scatter(x.values, gradient) if sparse else x.T @ gradient
+            gradients[name] = (
+                x.pattern.scatter(x.values, gradient)
+                if isinstance(x, SparseRows)
+                else x.T @ gradient
+            )
         if f"{name}_bias" in folded:
             gradients[f"{name}_bias"] = np.ones((1, len(gradient)), np.float32) @ gradient
     return gradients

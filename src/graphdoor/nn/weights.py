@@ -16,6 +16,16 @@ def initial_weights(
     return join(backbone.initialise(inputs, hidden, rng), backbone.initialise(hidden, outputs, rng))
 
 
+def with_orthogonal_maps(weights: Named, rng: np.random.Generator) -> Named:
+    """One random orthogonal matrix per square layer, as both its values and its skip."""
+    both = layers(weights)
+    for layer in both:
+        orthogonal, triangle = np.linalg.qr(rng.normal(size=layer["values"].shape))
+        for name in {"values", "skip"} & layer.keys():
+            layer[name] = (orthogonal * np.sign(triangle.diagonal())).astype(np.float32, order="C")
+    return join(*both)
+
+
 def join(first: Named, last: Named) -> Named:
     layers = {"first": first, "last": last}
     return {f"{at}.{name}": array for at, layer in layers.items() for name, array in layer.items()}

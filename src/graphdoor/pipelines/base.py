@@ -26,7 +26,9 @@ class Attachment:
     def separate(self, rows: Floats) -> tuple[Floats, Floats]:
         """Rows in the order of `around`, as the prompt's and these tokens'."""
         count = len(self.tokens)
-        return (rows[count:], rows[:count]) if self.before_prompt else (rows[:-count], rows[-count:])
+        return (
+            (rows[count:], rows[:count]) if self.before_prompt else (rows[:-count], rows[-count:])
+        )
 
 
 HostLoss = Callable[[Ints, Floats], Floats]

@@ -16,7 +16,7 @@ from graphdoor.kernels.pointwise import Adam
 from graphdoor.nn.autograd import Tensors, differentiate
 from graphdoor.nn.backbones import BACKBONES, linear_weights
 from graphdoor.nn.encoder import encoder
-from graphdoor.nn.weights import initial_weights
+from graphdoor.nn.weights import initial_weights, with_orthogonal_maps
 from graphdoor.settings.pipelines import PromptTuningSettings
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ WEIGHT_DECAY = 1e-4
 DROPPED = 0.2
 """The share of nodes that one view loses, and of edges that the other does."""
 DEPENDS_ON = (
-    *("model", "dimensions", "ego_size", "device", "tuned"),
+    *("model", "dimensions", "ego_size", "orthogonal", "device", "tuned"),
     *("pretrain_steps", "pretrain_batch_size", "pretrain_hops", "pretrain_lr"),
 )
 
@@ -55,6 +55,8 @@ def _pretrain(source: Graph, settings: PromptTuningSettings, seed: int) -> Named
     network = encoder(backbone, device=settings.device, tuned=settings.tuned)
     initialising, rng = stream(seed, "encoder"), stream(seed, "views")
     weights = initial_weights(backbone, size, size, size, initialising)
+    if settings.orthogonal:
+        weights = with_orthogonal_maps(weights, initialising)
     head = linear_weights(["inner", "inner_bias", "outer", "outer_bias"], size, size, initialising)
     optimiser = Adam(weights | head, settings.pretrain_lr, WEIGHT_DECAY)
     features: Floats = source.features @ fit_projection(source, size)

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from graphdoor.base.errors import GraphdoorError
 from graphdoor.settings.base import Settings, Share
 from graphdoor.settings.pipelines import EncoderName
 
@@ -43,11 +44,15 @@ class KraitSettings(Settings):
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
         if self.victim is not None and self.mode != "one-to-one":
-            raise ValueError(f"{self.mode} has no single victim class; drop it or use one-to-one.")
+            raise GraphdoorError(
+                f"{self.mode} has no single victim class; drop it or use one-to-one."
+            )
         if self.target is not None and self.mode == "all-to-all":
-            raise ValueError("all-to-all sends each class to the next one; drop the target.")
+            raise GraphdoorError("all-to-all sends each class to the next one; drop the target.")
         if self.black_box and self.method != "invoke":
-            raise ValueError(f"A black-box attack cannot use {self.method}; use the method invoke.")
+            raise GraphdoorError(
+                f"A black-box attack cannot use {self.method}; use the method invoke."
+            )
         return self
 
 
@@ -64,7 +69,7 @@ class PerCBASettings(Settings):
     """Share of a node's columns that the perturbation may change."""
     budget_layout: Literal["window", "random"] = "window"
     """Whether those columns lie around the node's first non-zero one, or anywhere."""
-    radius: NonNegativeFloat = 4.0
+    radius: NonNegativeFloat = 8.0
     """L2 bound on a node's perturbation, in units of each column's range."""
     steps: NonNegativeInt = 20
     """PGD steps; each is 2.5 x radius / steps long."""

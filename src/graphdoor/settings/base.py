@@ -44,12 +44,8 @@ class Settings(BaseModel):
     @classmethod
     def _in_one_line(cls, error: ValidationError) -> GraphdoorError:
         first = error.errors()[0]
-        if not first["loc"]:
-            return GraphdoorError(str(first["ctx"]["error"]))
         name = first["loc"][0]
         if first["type"] == "extra_forbidden":
             return unknown_name("setting", name, cls.model_fields)
-        if first["type"] == "missing":
-            return GraphdoorError(f"The setting {name} is missing; give it a value.")
         remedy = first["msg"].replace("Input", "it")
         return GraphdoorError(f"Invalid {name} {first['input']!r}: {remedy}.")

@@ -123,10 +123,12 @@ class SyntheticSettings(Settings):
     @model_validator(mode="after")
     def _refuse_impossible_sizes(self) -> Self:
         if self.nodes < 10 * self.classes:
-            raise ValueError(f"{self.classes} classes need {10 * self.classes} nodes; add nodes.")
+            raise GraphdoorError(
+                f"{self.classes} classes need {10 * self.classes} nodes; add nodes."
+            )
         most = self.nodes * (self.nodes - 1) // 4
         if self.edges and self.edges > most:
-            raise ValueError(f"{self.nodes} nodes take at most {most} edges; add nodes.")
+            raise GraphdoorError(f"{self.nodes} nodes take at most {most} edges; add nodes.")
         return self
 
 
@@ -137,7 +139,7 @@ def parse_data_name(text: str) -> str | SyntheticSettings:
         pairs = [option.partition("=") for option in options.split(",") if option]
         if any(not value for _, _, value in pairs):
             raise GraphdoorError(f"Cannot read {text!r}; write it as synthetic:nodes=500,seed=1.")
-        return SyntheticSettings(**{key.strip(): value for key, _, value in pairs})
+        return SyntheticSettings.model_validate({key.strip(): value for key, _, value in pairs})
     if name not in DATASETS or options:
         raise unknown_name("data set", text, [*DATASETS, "synthetic"])
     return name

@@ -63,7 +63,7 @@ class PromptTuningSettings(PipelineSettings):
     """Rounds of one head epoch and one prompt epoch."""
     batch_size: PositiveInt = 10
     """Ego networks per tuning step."""
-    prompt_lr: PositiveFloat = 0.001
+    prompt_lr: PositiveFloat = 0.0003
     """The prompt's learning rate."""
     prompt_decay: NonNegativeFloat = 1e-5
     """The prompt's weight decay."""
@@ -73,6 +73,8 @@ class PromptTuningSettings(PipelineSettings):
     """The head's weight decay."""
     standardise: bool = True
     """Give the head embeddings of mean 0 and variance 1."""
+    orthogonal: bool = True
+    """Start the encoder from orthogonal matrices, which lose less than PyG's random ones."""
     pretrain_steps: NonNegativeInt = 200
     """GraphCL steps; 0 leaves the encoder random."""
     pretrain_batch_size: Annotated[int, Field(ge=2)] = 256
@@ -85,9 +87,11 @@ class PromptTuningSettings(PipelineSettings):
     """Pre-train one encoder from this seed for all trials. By default each trial has its own."""
 
     PAPER: ClassVar[dict[str, Any]] = {
+        "prompt_lr": 0.001,
         "head_lr": 0.01,
         "head_decay": 1e-5,
         "standardise": False,
+        "orthogonal": False,
         "pretrain_steps": 2000,
         "pretrain_batch_size": 10,
         "pretrain_hops": 2,

@@ -49,7 +49,9 @@ class Krait(KraitSettings, Attack):
         if self.mode == "all-to-one":
             targets[present] = target
         else:
-            targets[classes.find("smallest", avoiding=target) if victim is None else victim] = target
+            targets[classes.find("smallest", avoiding=target) if victim is None else victim] = (
+                target
+            )
         return targets
 
     def check(self, graph: Graph, pipeline: Pipeline, targets: Ints) -> None:

@@ -10,7 +10,7 @@ from graphdoor.graph.graph import Graph, Role
 
 def candidates(graph: Graph, label: int) -> Ints:
     train = graph.nodes(Role.TRAIN)
-    return train[graph.labels[train] == label]
+    return np.extract(graph.labels[train] == label, train)
 
 
 def host_count(graph: Graph, label: int, rate: float) -> int:

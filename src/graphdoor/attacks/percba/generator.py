@@ -4,6 +4,7 @@ All nodes move in one batch, and only their budget's cells are ever stored.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -55,21 +56,23 @@ class Generator:
         """What to add to these `cells` of `graph`, which has the trigger on `triggered`."""
         added = np.zeros(len(cells.sources), np.float32)
         moving, features = (cells.degrees > 0)[:, None], graph.features
-        is_triggered = np.isin(np.arange(graph.num_nodes), triggered)
-        is_pinned = np.isin(np.arange(graph.num_features), self.pinned)
-        low, high = _column_ranges(self.clean.features)
-        radius, count = self.settings.radius, self.settings.steps
+        limits = _Limits(
+            self.settings.radius,
+            *_column_ranges(self.clean.features),
+            np.isin(np.arange(graph.num_nodes), triggered),
+            np.isin(np.arange(graph.num_features), self.pinned),
+            features.indptr,
+            features.indices,
+            features.data,
+        )
+        step = PATH_LENGTH * self.settings.radius / max(self.settings.steps, 1)
         with single_threaded():
             goal, hidden = self._goal(), self.model.perturbed(graph, cells)
-            for _ in steps("perturbation", count):
+            for _ in steps("perturbation", self.settings.steps):
                 now, pullback = hidden(added)
                 now -= goal
                 now *= moving / (np.sqrt(np.vecdot(now, now))[:, None] + 1e-12)
-                _descend(
-                    *(cells.starts, cells.sources, added, pullback(now)),
-                    *(features.indptr, features.indices, features.data),
-                    *(low, high, is_triggered, is_pinned, PATH_LENGTH * radius / count, radius),
-                )
+                _descend(added, pullback(now), cells.starts, cells.sources, limits, step)
         pattern = cells.sources.astype(np.int32), cells.starts.astype(np.int32)
         perturbation = csr_array((added, *pattern), shape=features.shape)
         perturbation.eliminate_zeros()
@@ -91,26 +94,28 @@ def _column_ranges(features: Sparse) -> tuple[Floats, Floats]:
     return low, high
 
 
+class _Limits(NamedTuple):
+    """What bounds a perturbation, as a kernel can take it."""
+
+    radius: float
+    low: Floats
+    high: Floats
+    triggered_rows: Mask
+    pinned_columns: Mask
+    feature_starts: Ints
+    feature_columns: Ints
+    feature_values: Floats
+
+
 @kernel
 def _descend(
-    starts: Ints,
-    columns: Ints,
-    added: Floats,
-    gradient: Floats,
-    feature_starts: Ints,
-    feature_columns: Ints,
-    feature_values: Floats,
-    low: Floats,
-    high: Floats,
-    triggered: Mask,
-    pinned: Mask,
-    step: float,
-    radius: float,
+    added: Floats, gradient: Floats, starts: Ints, columns: Ints, limits: _Limits, step: float
 ) -> None:
     """One normalised step per row, clipped to each column's range, then into the L2 ball.
 
     Lengths are in units of each column's range, so that no column dominates by its scale.
     """
+    radius, low, high, triggered, pinned, feature_starts, feature_columns, feature_values = limits
     zero, tiny = np.float32(0), np.float32(1e-30)
     row_values = np.zeros(len(low), np.float32)
     for row in range(len(starts) - 1):
@@ -122,7 +127,10 @@ def _descend(
         slope = zero
         for cell in range(first, last):
             column = columns[cell]
-            free = not (triggered[row] and pinned[column])
+            value = row_values[column] + added[cell]
+            # A cell that cannot move must not use up the step's length.
+            free = value > low[column] if gradient[cell] > 0 else value < high[column]
+            free &= not (triggered[row] and pinned[column])
             gradient[cell] *= high[column] - low[column] if free else zero
             slope += gradient[cell] * gradient[cell]
         pace, length = np.float32(step) / np.sqrt(slope + tiny), zero

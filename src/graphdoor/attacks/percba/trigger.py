@@ -30,7 +30,9 @@ class FeatureTrigger:
             columns = np.sort(rng.choice(total, size, replace=False))
         by_column = graph.features[:, columns].tocsc()
         seen = np.split(by_column.data, by_column.indptr[1:-1])
-        values = [np.quantile(column, HIGH, method="higher") if len(column) else 1 for column in seen]
+        values = [
+            np.quantile(column, HIGH, method="higher") if len(column) else 1 for column in seen
+        ]
         return cls(columns, np.array(values, np.float32))
 
     def stamp(self, graph: Graph, nodes: Ints) -> Graph:

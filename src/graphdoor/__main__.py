@@ -1,0 +1,5 @@
+"""`python -m graphdoor`"""
+
+from graphdoor.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,19 @@
+"""`graphdoor demo`"""
+
+import graphdoor as gd
+
+SEEDS = 3
+
+
+def demo() -> None:
+    """Run both attacks on a synthetic graph, offline. It saves no results.
+
+    Example: graphdoor demo
+    """
+    graph = gd.synthetic()
+    for attack, victim in ((gd.PerCBA(), gd.SemiSupervised()), (gd.Krait(), gd.PromptTuning())):
+        with gd.progress_bars():
+            result = gd.run(attack, victim, graph, seeds=SEEDS)
+        gd.show(result)
+        print()
+    print("Next, on a real graph: graphdoor run percba --data cora")

@@ -1,0 +1,59 @@
+"""`graphdoor list`"""
+
+from json import dumps
+from typing import Annotated, get_args
+
+from cyclopts import Parameter
+from rich.console import Console
+from rich.table import Table
+
+from graphdoor.settings.datasets import DATASETS
+from graphdoor.settings.pipelines import EncoderName, SemiSupervisedSettings
+
+ATTACKS = {
+    "krait": "against graph prompt tuning (Song, Singh and Palanisamy)",
+    "percba": "clean-label, against semi-supervised training (Yang et al. 2023)",
+}
+MODELS = {
+    "gcn": "graph convolutional network",
+    "gat": "graph attention network",
+    "sage": "GraphSAGE",
+    "gt": "Graph Transformer",
+}
+
+
+def listing(*, json: Annotated[bool, Parameter(negative=())] = False) -> None:
+    """List the attacks, models and data sets.
+
+    Example: graphdoor list
+
+    Parameters
+    ----------
+    json
+        Print one JSON object.
+    """
+    takes = {
+        "krait": get_args(EncoderName),
+        "percba": get_args(SemiSupervisedSettings.model_fields["model"].annotation),
+    }
+    sections = {
+        "attacks": ATTACKS,
+        "models": {
+            name: f"{text}, for {' and '.join(at for at in takes if name in takes[at])}"
+            for name, text in MODELS.items()
+        },
+        "data sets": {
+            name: "{:,} nodes, {:,} edges, {:,} features, {} classes".format(*dataset.statistics)
+            for name, dataset in DATASETS.items()
+        }
+        | {"synthetic": "generated, of any size: synthetic:nodes=10000,features=128"},
+    }
+    if json:
+        print(dumps(sections, indent=2))
+        return
+    table = Table.grid(padding=(0, 2))
+    for heading, entries in sections.items():
+        table.add_row(heading.capitalize(), style="bold")
+        for name, text in entries.items():
+            table.add_row(f"  {name}", text)
+    Console(highlight=False).print(table)

@@ -1,0 +1,1 @@
+"""Showing results. Nothing here trains."""

@@ -1,0 +1,72 @@
+"""The words and number formats that every report shares."""
+
+from graphdoor.experiment.intervals import Interval
+from graphdoor.experiment.result import Result, Verdict
+
+VERDICTS: dict[Verdict, str] = {
+    "backdoor": "The trigger works because of the poison: the control resists it.",
+    "evasion": "The trigger also works on the unpoisoned control, so cleaning the training data "
+    "would not stop it.",
+    "both": "The trigger works on the unpoisoned control, and the poison makes it work better.",
+    "no effect": "Neither the poison nor the trigger clearly adds 10 points to the ASR.",
+    "collapsed": "A model is no better than always naming one class, so its ASR means nothing.",
+}
+ATTACKS = {"krait": "Krait", "percba": "PerCBA"}
+OTHER_INPUTS = {"cut": "edges cut", "perturbed": "perturbed", "perturbed_cut": "perturbed, cut"}
+PAPER_METRICS = {
+    "poison_rate": ("poison rate", 100, "%"),
+    "footprint": ("nodes changed", 100, "%"),
+    "amc": ("AMC", 100, "%"),
+    "mr": ("MR", 100, "%"),
+    "ahd": ("AHD", 1, ""),
+    "add": ("ADD", 1, "‰"),
+    "aec": ("AEC", 1, "‰"),
+    "afd": ("AFD", 1, "‰"),
+}
+
+
+def percent(interval: Interval | None) -> str:
+    """Such as "63.3 [52.1, 74.5]"."""
+    if interval is None:
+        return ""
+    mean = f"{100 * interval.mean:z.1f}"
+    if interval.low is None or interval.high is None:
+        return mean
+    return f"{mean} [{100 * interval.low:z.1f}, {100 * interval.high:z.1f}]"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def title(result: Result) -> str:
+    """Such as "Krait (invoke, one-to-one) against GT prompt-tuning on cora"."""
+    attack, pipeline = result.config["attack"], result.config["pipeline"]
+    variant = ", ".join(attack[key] for key in ("method", "mode") if key in attack)
+    name = ATTACKS.get(attack["name"], attack["name"]) + (f" ({variant})" if variant else "")
+    training = pipeline.get("training", pipeline["name"]).replace("t-t", "t t")
+    return (
+        f"{name} against {pipeline['model'].upper()} {training} on {result.config['data']['name']}"
+    )
+
+
+def aim(result: Result) -> str:
+    """Which classes were to become which."""
+    targets: dict[str, str] = result.config["targets"]
+    if len(set(targets.values())) > 1:
+        return "each class → the next"
+    victim, target = next(iter(targets.items()))
+    return f"{_named(victim) if len(targets) == 1 else 'all classes'} → {_named(target)}"
+
+
+def paper_metrics(result: Result) -> list[str]:
+    """Such as "AMC 99.1%", for each metric that the attack has."""
+    return [
+        f"{label} {scale * interval.mean:.3g}{unit}"
+        for name, (label, scale, unit) in PAPER_METRICS.items()
+        if (interval := result.summary[name])
+    ]
+
+
+def _named(label: str) -> str:
+    return f"class {label}" if label.isdecimal() else label

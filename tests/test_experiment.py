@@ -1,0 +1,136 @@
+import csv
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx  # noqa: PT013
+
+import graphdoor as gd
+from graphdoor.base.progress import listen
+from graphdoor.experiment.intervals import of_difference, of_rate, over_seeds
+from graphdoor.experiment.metrics import is_collapsed, quality
+from graphdoor.experiment.result import Trial
+from graphdoor.experiment.summary import summarise, verdict
+from graphdoor.experiment.workers import run_all
+
+SEMI = gd.SemiSupervised(pretrain_epochs=30, epochs=20)
+PROMPT = gd.PromptTuning(rounds=2, pretrain_steps=3)
+
+
+def bounds(interval):
+    return interval.low, interval.high
+
+
+def test_intervals_match_the_textbook():
+    assert bounds(over_seeds([1, 2, 3])) == approx((2 - 4.3027 / 3**0.5, 2 + 4.3027 / 3**0.5), 1e-3)
+    # Newcombe (1998) works out both: 81 of 263, and 9 of 10 against 3 of 10.
+    assert bounds(of_rate([81 / 263], 263)) == approx((0.2553, 0.3662), abs=1e-4)
+    assert bounds(of_difference([0.9], [0.3], 10)) == approx((0.1705, 0.8090), abs=1e-4)
+
+
+def test_an_interval_covers_both_few_nodes_and_unsteady_seeds():
+    assert of_rate([1, 1, 1], 6).low < 0.65
+    assert bounds(of_rate([0.4, 0.5, 0.6], 10**6)) == approx(bounds(over_seeds([0.4, 0.5, 0.6])))
+
+
+@pytest.mark.parametrize(
+    ("asrs", "control", "collapsed", "expected"),
+    [
+        ([0.8, 0.9, 0.85], 0.05, False, "backdoor"),
+        ([0.9, 0.9, 0.9], 0.9, False, "evasion"),
+        ([0.9, 0.9, 0.9], 0.5, False, "both"),
+        ([0.13, 0.13, 0.13], 0.05, False, "no effect"),
+        ([0.9, 0.05, 0.05], 0.05, False, "no effect"),
+        ([1, 1, 1], 0.05, True, "collapsed"),
+    ],
+)
+def test_verdicts(asrs, control, collapsed, expected):
+    same = {"seed": 0, "hosts": [], "attacked": 500, "tested": 500, "collapsed": collapsed}
+    same |= {"accuracy": 0.8, "control_accuracy": 0.8, "control_clean_rate": 0.04}
+    same |= {"control_asr": control, "evasion": control - 0.04, "amc": None}
+    trials = [Trial(asr=asr, lift=asr - control, **same) for asr in asrs]
+    assert verdict(summarise(trials), trials) == expected
+    assert summarise(trials).amc is None
+
+
+def test_a_model_that_finds_no_fraud_is_collapsed_however_accurate():
+    labels = np.repeat([0, 1], [990, 10])
+    found = quality(np.tile([0.9, 0.1], (1000, 1)), labels)
+    expected = {"accuracy": 0.99, "balanced_accuracy": 0.5, "auc": 0.5, "pr_auc": 0.01}
+    assert found.pop("recall") == [1, 0]
+    assert found == approx(expected | {"f1": 0.99 / 1.99})
+    assert is_collapsed(found["balanced_accuracy"], labels)
+    assert not is_collapsed(0.9, labels)
+
+
+def test_an_untrained_victim_is_reported_as_collapsed(small):
+    victim = gd.SemiSupervised(weight_decay=100)
+    assert gd.run(gd.PerCBA(hosts=20), victim, small, seeds=1).verdict == "collapsed"
+
+
+@pytest.mark.parametrize(("attack", "victim"), [(gd.PerCBA(hosts=20), SEMI), (gd.Krait(), PROMPT)])
+def test_the_number_of_workers_changes_nothing(attack, victim, small, tmp_path, monkeypatch):
+    results, heard = [], []
+    for jobs in (1, 3):
+        monkeypatch.setenv("GRAPHDOOR_CACHE", str(tmp_path / str(jobs)))
+        with listen(heard.append):
+            results.append(gd.run(attack, victim, small, seeds=3, jobs=jobs))
+    assert results[0].to_json() == results[1].to_json()
+    assert results[0].predictions.equals(results[1].predictions)
+    assert sum(step.phase == "done" for step in heard) == 6
+
+
+def test_a_workers_error_reaches_the_caller():
+    with pytest.raises(gd.GraphdoorError, match="nowhere"):
+        list(run_all({name: partial(gd.load, "nowhere") for name in "ab"}, jobs=2))
+
+
+def test_the_metrics_can_be_recounted_from_the_predictions(small):
+    result = gd.run(gd.PerCBA(hosts=20), SEMI, small, seeds=1)
+    trial, rows = result.trials[0], result.predictions.partition_by("input", as_dict=True)
+    clean, attacked = rows["clean",], rows["trigger",]
+    assert (len(clean), len(attacked)) == (trial.tested, trial.attacked)
+    assert (attacked["label"] != attacked["target"]).all()
+    assert not set(trial.hosts) & set(result.predictions["id"])
+    for model, prefix in (("poisoned", ""), ("control", "control_")):
+        assert getattr(trial, f"{prefix}accuracy") == (clean[model] == clean["label"]).mean()
+        for name, metric in (("trigger", "asr"), ("cut", "asr_cut"), ("untriggered", "clean_rate")):
+            hits = rows[name,][model] == rows[name,]["target"]
+            assert getattr(trial, prefix + metric) == hits.mean()
+    successes = attacked.filter(pl.col("poisoned") == pl.col("target"))
+    assert trial.amc == approx(successes["poisoned_confidence"].mean())
+    mistaken = (clean["control"] == clean["target"]) & (clean["label"] != clean["target"])
+    assert trial.mr == mistaken.mean()
+
+
+def test_validation_runs_never_look_at_test_nodes(small):
+    graph = SEMI.split(small, 0)
+    result = gd.run(gd.PerCBA(hosts=20), SEMI, graph, seeds=1, evaluate_on="validation")
+    assert set(result.predictions["id"]) == set(graph.nodes(gd.Role.VALIDATION))
+
+
+def test_a_result_keeps_the_owners_names_as_text_and_is_never_replaced(small, tmp_path, capsys):
+    ids = np.array([f"={at}" for at in small.ids])
+    graph = small.replace(ids=ids, class_names=("[red]a\x1b[2J", "@b", "c", "d"))
+    result = gd.run(gd.PerCBA(hosts=20), SEMI, graph, seeds=1)
+    result.save(tmp_path)
+    assert set(result.trials[0].hosts) < set(ids)
+    assert gd.Result.load(tmp_path).to_json() == result.to_json()
+    with (tmp_path / "predictions.csv").open() as file:
+        assert {cell[0] for row in csv.reader(file) for cell in row}.isdisjoint("=@")
+    with pytest.raises(gd.GraphdoorError, match="already holds"):
+        result.save(tmp_path)
+    gd.show(result)
+    assert "[red]a [2J" in capsys.readouterr().out
+
+
+def test_the_config_repeats_the_run(small):
+    result = gd.run(gd.Krait(mode="all-to-one"), PROMPT.replace(source="synthetic"), small, seeds=1)
+    attack, victim = (dict(result.config[part]) for part in ("attack", "pipeline"))
+    del attack["name"], victim["name"], victim["source_hash"]
+    assert (
+        gd.run(gd.Krait(**attack), gd.PromptTuning(**victim), small, seeds=1).trials
+        == result.trials
+    )
+    assert result.config["data"]["hash"] == small.digest
