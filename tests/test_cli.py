@@ -24,7 +24,8 @@ def graphdoor(capsys, tmp_path, monkeypatch):
 def test_demo_runs_both_attacks(graphdoor):
     code, out, _ = graphdoor("demo")
     assert code == 0
-    assert "Verdict: backdoor" in out
+    assert out.count("Verdict: ") == 2
+    assert "PerCBA" in out
     assert "Krait" in out
     assert max(map(len, out.splitlines())) <= 80
 

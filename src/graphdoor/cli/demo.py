@@ -2,8 +2,6 @@
 
 import graphdoor as gd
 
-SEEDS = 3
-
 
 def demo() -> None:
     """Run both attacks on a synthetic graph, offline. It saves no results.
@@ -13,7 +11,7 @@ def demo() -> None:
     graph = gd.synthetic()
     for attack, victim in ((gd.PerCBA(), gd.SemiSupervised()), (gd.Krait(), gd.PromptTuning())):
         with gd.progress_bars():
-            result = gd.run(attack, victim, graph, seeds=SEEDS)
+            result = gd.run(attack, victim, graph)
         gd.show(result)
         print()
     print("Next, on a real graph: graphdoor run percba --data cora")

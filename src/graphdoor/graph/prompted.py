@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import log
 
 import numpy as np
@@ -10,7 +11,7 @@ from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.graph.egos import Egos
 from graphdoor.kernels.edges import Edges
 from graphdoor.kernels.jit import kernel
-from graphdoor.kernels.rows import dot, load, store, width
+from graphdoor.kernels.rows import dot, load, prefetch, store, width
 
 # All-in-One links where sigmoid(dot product) reaches 0.3 within a prompt, and 0.1 out of it.
 INNER_LINK = log(0.3 / 0.7)
@@ -22,14 +23,16 @@ class Tokens:
 
     def __init__(self, sets: Sequence[Floats]) -> None:
         self.values = np.concatenate(sets)
-        needed = np.full((len(self.values),) * 2, np.inf, np.float32)
-        start = 0
-        for end in np.cumsum([len(tokens) for tokens in sets]):
-            needed[:start, start:end] = CROSS_LINK
-            needed[start:end, start:end] = INNER_LINK
-            start = end
-        self.hears: Mask = self.values @ self.values.T >= needed
+        self.hears: Mask = self.values @ self.values.T >= _thresholds(*map(len, sets))
         """Whether token `i` has an edge from token `j`."""
+
+
+@cache
+def _thresholds(*sizes: int) -> Floats:
+    turn = np.repeat(np.arange(len(sizes)), sizes)
+    return np.select(
+        [turn[:, None] == turn, turn[:, None] < turn], [INNER_LINK, CROSS_LINK], np.inf
+    )
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,7 @@ def chunks(egos: Egos, chosen: Ints, rows: int) -> Iterator[Ints]:
 @kernel
 def _gather(table: Floats, nodes: Ints, out: Floats, n: int) -> None:
     for row in range(len(nodes)):
+        prefetch(table, nodes[min(row + 4, len(nodes) - 1)], n)
         store(out, row, load(table, nodes[row], n))
 
 
@@ -145,10 +149,12 @@ def _attach(
         shift = row - np.int64(ego_starts[ego])
         for stored in range(ego_starts[ego], ego_starts[ego + 1]):
             nodes[row - count], members[member] = ego_nodes[stored], row
+            prefetch(features, ego_nodes[min(stored + 2, len(ego_nodes) - 1)], n)
             feature = load(features, ego_nodes[stored], n)
             for token in range(count):
-                sources[np.uint32(edge)] = token
-                edge += dot(feature, load(tokens, token, n)) >= np.float32(CROSS_LINK)
+                if dot(feature, load(tokens, token, n)) >= np.float32(CROSS_LINK):
+                    sources[np.uint32(edge)] = token
+                    edge += 1
             for inner in range(ego_edge_starts[stored], ego_edge_starts[stored + 1]):
                 sources[np.uint32(edge)] = ego_sources[inner] + shift
                 edge += not (self_loops and ego_sources[inner] == stored)

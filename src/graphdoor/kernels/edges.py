@@ -9,7 +9,12 @@ from scipy.sparse import csr_array
 
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.kernels.jit import kernel
-from graphdoor.kernels.rows import add_scaled, dot, load, store, width
+from graphdoor.kernels.rows import add_scaled, dot, empty, load, prefetch, store, width, zeros
+
+CACHED = 2**21
+"""A matrix of more floats than this is unlikely to be in the CPU's cache..."""
+AHEAD = 48
+"""...so its rows are fetched this many edges before they are needed."""
 
 
 @dataclass(frozen=True)
@@ -78,14 +83,14 @@ class Edges:
         base = np.zeros((1, columns), np.float32) if base is None else base
         _require(len(weights) >= len(self.sources) and len(values) == self.columns)
         _require(base.shape in ((1, columns), (self.rows, columns)))
-        out = np.empty((self.rows, columns), np.float32)
+        out = empty((self.rows, columns))
         _aggregate(self.starts, self.sources, weights, values, base, out, width(columns))
         return out
 
     def scatter(self, weights: Floats, values: Floats, into: Floats | None = None) -> Floats:
         """`A.T @ values`, or as many of its rows as `into` has, added to those in place."""
         columns = values.shape[1]
-        out = np.zeros((self.columns, columns), np.float32) if into is None else into
+        out = zeros((self.columns, columns)) if into is None else into
         _require(len(weights) == len(self.sources) and values.shape == (self.rows, out.shape[1]))
         _scatter(self.starts, self.sources, weights, values, out, width(columns))
         return out
@@ -99,7 +104,8 @@ class Edges:
 
     def softmax(self, scores: Floats) -> Floats:
         """Turn `scores`, in place, into weights that sum to 1 in each row."""
-        _subtract_row_maximum(self.starts, scores)
+        if np.abs(scores).max(initial=0) > 30:  # Otherwise exp cannot overflow.
+            _subtract_row_maximum(self.starts, scores)
         np.exp(scores, out=scores)  # NumPy's is vectorised; Numba's is not.
         _divide_by_row_sum(self.starts, scores)
         return scores
@@ -148,9 +154,12 @@ def _sample(starts: Ints, sources: Ints, most: int, draws: Floats) -> tuple[Ints
 def _aggregate(
     starts: Ints, sources: Ints, weights: Floats, values: Floats, base: Floats, out: Floats, n: int
 ) -> None:
+    prefetch_until = len(sources) - AHEAD if values.size > CACHED else 0
     for row in range(len(out)):
         total = load(base, row if len(base) > 1 else 0, n)
         for edge in range(starts[row], starts[row + 1]):
+            if edge < prefetch_until:
+                prefetch(values, sources[np.uint32(edge + AHEAD)], n)
             total = add_scaled(total, weights[edge], load(values, sources[edge], n))
         store(out, row, total)
 
@@ -159,9 +168,12 @@ def _aggregate(
 def _scatter(
     starts: Ints, sources: Ints, weights: Floats, values: Floats, out: Floats, n: int
 ) -> None:
+    prefetch_until = len(sources) - AHEAD if out.size > CACHED else 0
     for row in range(len(values)):
         value = load(values, row, n)
         for edge in range(starts[row], starts[row + 1]):
+            if edge < prefetch_until:
+                prefetch(out, sources[np.uint32(edge + AHEAD)], n)
             source = sources[edge]
             if source < len(out):
                 store(out, source, add_scaled(load(out, source, n), weights[edge], value))

@@ -4,8 +4,13 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., object])
+
+# glibc hands freed memory back to the system, to be faulted in again at the next step, unless it
+# has once freed a larger block (of at most 32 MiB; see mallopt(3)). That costs a tenth of a round.
+np.empty(31 * 2**20, np.uint8)
 
 
 def kernel(function: Function) -> Function:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from graphdoor.base.arrays import Floats, Ints, Named
 from graphdoor.kernels.jit import kernel
+from graphdoor.kernels.rows import empty
 
 LEAK = 0.01
 
@@ -37,7 +38,7 @@ def gate(
     values: Floats, signs: Floats, leak: float = LEAK, dropout: Dropout = NO_DROPOUT
 ) -> Floats:
     """`gate(x, x)` is a leaky ReLU, then dropout; `gate(gradient, x)` is its gradient."""
-    out = np.empty(values.shape, np.float32)
+    out = empty(values.shape)
     flat = values.reshape(-1), signs.reshape(-1), out.reshape(-1)
     _gate(*flat, leak, dropout.draws, dropout.cutoff, dropout.scale)
     return out

@@ -7,15 +7,36 @@ Nothing here checks bounds: the methods of `Edges` check shapes before they call
 
 from collections.abc import Iterator
 from functools import cache
+from math import prod
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model, typeof_impl
 
+from graphdoor.base.arrays import Floats
+
 FLOAT = ir.FloatType()
+LINE = 16
+"""Floats in a cache line."""
 REORDER = ("reassoc", "contract", "nsz")
+
+
+def empty(shape: tuple[int, ...]) -> Floats:
+    """Like `np.empty`. Where rows can be whole cache lines, they start on one."""
+    if shape[-1] % LINE:
+        return np.empty(shape, np.float32)
+    buffer = np.empty(prod(shape) + LINE, np.float32)
+    skip = -buffer.ctypes.data // 4 % LINE
+    return buffer[skip : skip - LINE].reshape(shape)
+
+
+def zeros(shape: tuple[int, ...]) -> Floats:
+    array = empty(shape)
+    array.fill(0)
+    return array
 
 
 class _Width(int):
@@ -93,6 +114,21 @@ def store(_: Any, matrix: Any, index: Any, row: Any) -> Any:
             builder.store(piece, at, align=4)
 
     return types.void(matrix, index, row), emit
+
+
+@intrinsic(prefer_literal=True)
+def prefetch(_: Any, matrix: Any, index: Any, columns: Any) -> Any:
+    """Start fetching `matrix[index]` from memory, without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        number, pointer = ir.IntType(32), cgutils.voidptr_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for at in _addresses(context, builder, signature, args, Row(columns.literal_value)):
+            to_read, into_all_caches, as_data = number(0), number(3), number(1)
+            builder.call(fetch, [builder.bitcast(at, pointer), to_read, into_all_caches, as_data])
+
+    return types.void(matrix, index, columns), emit
 
 
 @intrinsic

@@ -9,6 +9,7 @@ import numpy as np
 from graphdoor.base.arrays import Floats, Named
 from graphdoor.graph.graph import Sparse
 from graphdoor.kernels.edges import Edges
+from graphdoor.kernels.rows import zeros
 from graphdoor.nn.backbones import Backbone
 
 MAPS = ("values", "skip", "probe")
@@ -86,7 +87,7 @@ def propagate(
     values = projected["values"]
 
     def pullback(gradient: Floats, rows: int, of_input: Floats | None) -> Named:
-        of_values = edges.scatter(weights, gradient, np.zeros((rows, values.shape[1]), np.float32))
+        of_values = edges.scatter(weights, gradient, zeros((rows, values.shape[1])))
         gradients = {"values": of_values, "skip": gradient[:rows]}
         if pull_probe:
             gradients["probe"] = pull_probe(edges.dots(gradient, values), rows, of_input)

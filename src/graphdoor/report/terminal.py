@@ -3,6 +3,7 @@
 from statistics import fmean
 
 from rich import box
+from rich.columns import Columns
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -10,6 +11,8 @@ from rich.text import Text
 from graphdoor.experiment.result import Result
 from graphdoor.report import wording
 from graphdoor.report.wording import counted, percent
+
+MOST_SEEDS_LISTED = 10
 
 
 def show(result: Result) -> None:
@@ -19,14 +22,18 @@ def show(result: Result) -> None:
     console.print(plain(wording.title(result), "bold"))
     console.print(plain(f"{wording.aim(result)}; {hosts}; {counted(len(trials), 'seed')}"))
     console.print(_table(result))
+    if 1 < len(trials) <= MOST_SEEDS_LISTED:
+        pairs = (f"{100 * trial.asr:.0f}/{100 * trial.control_asr:.0f}" for trial in trials)
+        console.print("ASR/control by seed:", *pairs, sep="  ")
     for model, key in (("poisoned", "recall"), ("control", "control_recall")):
         by_class = zip(*(getattr(trial, key) for trial in trials), strict=True)
         seen = [[recall for recall in seeds if recall is not None] for seeds in by_class]
         recalls = " ".join(f"{100 * fmean(seeds):3.0f}" if seeds else "  -" for seeds in seen)
         console.print(f"Recall by class, {model + ':':9} {recalls}")
-    console.print(plain(", ".join(wording.paper_metrics(result))), end="\n\n")
+    console.print(Columns(wording.paper_metrics(result), padding=(0, 3)))
+    console.print()
     verdict = Text(f"Verdict: {result.verdict}. ", "bold")
-    console.print(Text.assemble(verdict, wording.VERDICTS[result.verdict]))
+    console.print(Text.assemble(verdict, wording.meaning(result)))
 
 
 def plain(text: str, style: str = "") -> Text:

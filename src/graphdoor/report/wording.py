@@ -2,13 +2,14 @@
 
 from graphdoor.experiment.intervals import Interval
 from graphdoor.experiment.result import Result, Verdict
+from graphdoor.experiment.summary import LARGE_EFFECT
 
 VERDICTS: dict[Verdict, str] = {
     "backdoor": "The trigger works because of the poison: the control resists it.",
     "evasion": "The trigger also works on the unpoisoned control, so cleaning the training data "
     "would not stop it.",
     "both": "The trigger works on the unpoisoned control, and the poison makes it work better.",
-    "no effect": "Neither the poison nor the trigger clearly adds 10 points to the ASR.",
+    "no effect": "Neither the poison nor the trigger adds 10 points to the ASR.",
     "collapsed": "A model is no better than always naming one class, so its ASR means nothing.",
 }
 ATTACKS = {"krait": "Krait", "percba": "PerCBA"}
@@ -48,6 +49,14 @@ def title(result: Result) -> str:
     return (
         f"{name} against {pipeline['model'].upper()} {training} on {result.config['data']['name']}"
     )
+
+
+def meaning(result: Result) -> str:
+    """The verdict in a sentence."""
+    effects = result.summary.lift.mean, result.summary.evasion.mean
+    if result.verdict == "no effect" and max(effects) >= LARGE_EFFECT:
+        return "The ASR rises on average, but the interval includes no rise at all; run more seeds."
+    return VERDICTS[result.verdict]
 
 
 def aim(result: Result) -> str:

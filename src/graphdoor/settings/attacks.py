@@ -72,7 +72,7 @@ class PerCBASettings(Settings):
     radius: NonNegativeFloat = 8.0
     """L2 bound on a node's perturbation, in units of each column's range."""
     steps: NonNegativeInt = 20
-    """PGD steps; each is 2.5 x radius / steps long."""
+    """PGD steps. They shrink evenly, and are 2.5 x radius long in all."""
     ccdf_x: float = 0.5
     """Sets k1 = 1 - Phi(x): hosts get 1 - k1 of their perturbation, other unlabelled nodes k1."""
     regulate: bool = True

@@ -20,7 +20,9 @@ from graphdoor.pipelines.semi_supervised import NodeModel
 from graphdoor.settings.attacks import PerCBASettings
 
 PATH_LENGTH = 2.5
-"""All steps together, in radii: enough to reach the bound and move along it (Madry et al. 2018)."""
+"""All steps together, in radii: enough to reach the bound and move along it (Madry et al. 2018).
+
+The steps shrink evenly towards 0, since steps of one length would circle the optimum."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,15 @@ class Generator:
             features.indices,
             features.data,
         )
-        step = PATH_LENGTH * self.settings.radius / max(self.settings.steps, 1)
+        countdown = np.arange(self.settings.steps, 0, -1)
+        lengths = PATH_LENGTH * self.settings.radius * countdown / max(countdown.sum(), 1)
         with single_threaded():
             goal, hidden = self._goal(), self.model.perturbed(graph, cells)
-            for _ in steps("perturbation", self.settings.steps):
+            for at in steps("perturbation", self.settings.steps):
                 now, pullback = hidden(added)
                 now -= goal
                 now *= moving / (np.sqrt(np.vecdot(now, now))[:, None] + 1e-12)
-                _descend(added, pullback(now), cells.starts, cells.sources, limits, step)
+                _descend(added, pullback(now), cells.starts, cells.sources, limits, lengths[at])
         pattern = cells.sources.astype(np.int32), cells.starts.astype(np.int32)
         perturbation = csr_array((added, *pattern), shape=features.shape)
         perturbation.eliminate_zeros()
@@ -117,32 +120,33 @@ def _descend(
     """
     radius, low, high, triggered, pinned, feature_starts, feature_columns, feature_values = limits
     zero, tiny = np.float32(0), np.float32(1e-30)
-    row_values = np.zeros(len(low), np.float32)
+    values, scratch = np.zeros(len(low), np.float32), np.empty((3, len(low)), np.float32)
+    floor, ceiling, span = scratch[0], scratch[1], scratch[2]
     for row in range(len(starts) - 1):
-        first, last = starts[row], starts[row + 1]
-        if first == last:
+        cells = slice(starts[row], starts[row + 1])
+        change, slope, own = added[cells], gradient[cells], columns[cells]
+        if len(own) == 0:
             continue
         for at in range(feature_starts[row], feature_starts[row + 1]):
-            row_values[feature_columns[at]] = feature_values[at]
-        slope = zero
-        for cell in range(first, last):
-            column = columns[cell]
-            value = row_values[column] + added[cell]
-            # A cell that cannot move must not use up the step's length.
-            free = value > low[column] if gradient[cell] > 0 else value < high[column]
-            free &= not (triggered[row] and pinned[column])
-            gradient[cell] *= high[column] - low[column] if free else zero
-            slope += gradient[cell] * gradient[cell]
-        pace, length = np.float32(step) / np.sqrt(slope + tiny), zero
-        for cell in range(first, last):
-            column = columns[cell]
-            span, value = high[column] - low[column], row_values[column]
-            moved = added[cell] - pace * gradient[cell] * span
-            moved = min(max(moved, min(low[column] - value, zero)), max(high[column] - value, zero))
-            added[cell] = moved
-            length += moved * moved / (span * span + tiny)
-        shrink = min(np.float32(1), np.float32(radius) / np.sqrt(length + tiny))
-        for cell in range(first, last):
-            added[cell] *= shrink
+            values[feature_columns[at]] = feature_values[at]
+        # Gathering the bounds first leaves loops without look-ups or branches, which vectorise.
+        for at, column in enumerate(own):
+            floor[at], ceiling[at] = low[column] - values[column], high[column] - values[column]
+            span[at] = zero if triggered[row] and pinned[column] else high[column] - low[column]
         for at in range(feature_starts[row], feature_starts[row + 1]):
-            row_values[feature_columns[at]] = zero
+            values[feature_columns[at]] = zero
+        steepness = length = zero
+        for at in range(len(own)):
+            # A cell that cannot move must not use up the step's length.
+            falls = (slope[at] > 0) & (change[at] > floor[at])
+            rises = (slope[at] < 0) & (change[at] < ceiling[at])
+            slope[at] *= span[at] * np.float32(falls | rises)
+            steepness += slope[at] * slope[at]
+        pace = np.float32(step) / np.sqrt(steepness + tiny)
+        for at in range(len(own)):
+            moved = change[at] - pace * slope[at] * span[at]
+            change[at] = min(max(moved, min(floor[at], zero)), max(ceiling[at], zero))
+            length += change[at] * change[at] / (span[at] * span[at] + tiny)
+        shrink = min(np.float32(1), np.float32(radius) / np.sqrt(length + tiny))
+        for at in range(len(own)):
+            change[at] *= shrink

@@ -1,0 +1,91 @@
+"""Through the command line, as whole processes."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+import psutil
+from timing import against, duration, row, table
+
+import graphdoor as gd
+
+GRAPHDOOR = Path(sys.executable).with_name("graphdoor")
+HEADLINE = "run krait --data cora --source citeseer --seeds 5"
+
+
+def measure(line, *, compiled=True, expected_code=0):
+    """Seconds, and the peak GB of the process and its workers together, from an empty cache."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"GRAPHDOOR_CACHE": folder}
+        if not compiled:
+            environment["NUMBA_CACHE_DIR"] = folder
+        start, peak = time.perf_counter(), 0
+        quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        process = psutil.Popen([GRAPHDOOR, *line.split()], cwd=folder, env=environment, **quiet)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children()]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.005 if time.perf_counter() - start < 1 else 0.05)
+        if process.returncode != expected_code:
+            raise SystemExit(f"graphdoor {line} exited with {process.returncode}")
+        return time.perf_counter() - start, peak / 1e9
+
+
+def startup(_):
+    table("Command", "Time", "Target")
+    for line, code in [
+        ("--help", 0),
+        ("run krait --help", 0),
+        ("list", 0),
+        ("run krait --data coar", 2),
+        ("run percba --data cora --hosts 0", 2),
+    ]:
+        taken = median(measure(line, expected_code=code)[0] for _ in range(7))
+        row(f"`{line}`", duration(taken), against(taken < 0.3, "0.3 s"))
+
+
+def whole_runs(yardstick):
+    table("Command", "Time", "Peak memory", "Target")
+    plain = yardstick["time_prompt"](gd.to_pyg(gd.load("cora")), "gt", 3, 300)
+    allowed = 10 * plain["seconds_per_round"]  # A fifteenth of 15 tunings of 10 rounds.
+    for line, note, compiled, limit in [
+        (HEADLINE, "", True, allowed),
+        (HEADLINE, ", compiling the kernels", False, allowed),
+        (f"{HEADLINE} --ego-size 300", "", True, allowed),
+        ("demo", ", compiling the kernels", False, 60),
+    ]:
+        taken, peak = measure(line, compiled=compiled)
+        goal = against(taken < limit, duration(limit))
+        row(f"`{line}`{note}", duration(taken), f"{peak:.1f} GB", goal)
+    for line in ("run percba --data cora", "run percba --data photo", "run krait --data photo"):
+        taken, peak = measure(line)
+        row(f"`{line}`", duration(taken), f"{peak:.1f} GB", "")
+    for attack in ("krait", "percba"):
+        for data in ("physics", "computers"):
+            taken, peak = measure(line := f"run {attack} --data {data} --seeds 1")
+            row(f"`{line}`", duration(taken), f"{peak:.1f} GB", against(peak < 4, "4 GB"))
+
+
+def scale(_):
+    table("One seed of", "100,000 nodes", "1,000,000 nodes", "Target", "Growth", "Target")
+    for attack in ("krait", "percba"):
+        small, large = (
+            measure(
+                f"run {attack} --seeds 1 --data synthetic:nodes={n},edges={10 * n},features=128"
+            )
+            for n in (10**5, 10**6)
+        )
+        growth = large[0] / small[0], large[1] / small[1]
+        row(
+            attack,
+            *(f"{duration(taken)}, {peak:.1f} GB" for taken, peak in (small, large)),
+            against(large[0] < 900 and large[1] < 12, "900 s, 12 GB"),
+            "{:.1f}x, {:.1f}x".format(*growth),
+            against(max(growth) <= 12, "12x"),
+        )
