@@ -46,7 +46,7 @@ SEMI_CASES = [
 
 def training(yardstick):
     """The same work as the yardstick, taking turns with it; medians of `REPEATS` turns."""
-    table("Work", "Plain PyG, all cores", "graphdoor, one core", "Ratio", "Target")
+    table("Work", "Plain PyG", "graphdoor", "Ratio", "Target")
     torch.manual_seed(0)
     for name, model, cap, target in PROMPT_CASES:
         graph = half_labelled(gd.load(name))
@@ -128,7 +128,7 @@ def variant(name):
 
 
 def per_step(train):
-    """The mean time of a round or epoch after the first, which the yardstick does not time either."""
+    """The mean time of the rounds or epochs after the first. The yardstick also warms up."""
     ends = []
     with listen(lambda _: ends.append(time.perf_counter())):
         train()

@@ -4,12 +4,16 @@ import os
 import platform
 import time
 
+from threadpoolctl import threadpool_info
+
 from graphdoor.base.hashing import library_versions
 
 
 def hardware():
     versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
-    return f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {versions}"
+    blas = {library.get("architecture") for library in threadpool_info()} - {None}
+    machine = f"{os.cpu_count()} {platform.machine()} cores, BLAS kernels for {', '.join(blas)}"
+    return f"{machine}, Python {platform.python_version()}, {versions}"
 
 
 def seconds(call):

@@ -1,14 +1,30 @@
-"""One thread per computation. Cores are used by running several trials at once.
+"""Using cores without changing results.
 
-Threads change the order of a sum, and so its last bits; and on matrices this small they only wait
-for each other.
+A library's own threads change the order of a sum, and so its last bits. So each computation has
+one thread, and cores go to whole trials or to pieces of work that do not depend on each other.
 """
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from typing import TypeVar
 
+from loky import cpu_count
 from threadpoolctl import threadpool_limits
+
+Piece, Outcome = TypeVar("Piece"), TypeVar("Outcome")
+MOST_THREADS = 4
+"""Any more would only wait for Python's lock."""
+
+
+def map_on_spare_cores(work: Callable[[Piece], Outcome], pieces: Iterable[Piece]) -> list[Outcome]:
+    """`map` on threads, except in a worker that has been told to keep to one."""
+    if os.environ.get("OMP_NUM_THREADS") == "1":
+        return list(map(work, pieces))
+    with ThreadPoolExecutor(min(MOST_THREADS, cpu_count())) as pool:
+        return list(pool.map(work, pieces))
 
 
 @contextmanager

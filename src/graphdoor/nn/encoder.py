@@ -42,7 +42,7 @@ def encoder(backbone: Backbone, *, device: str, tuned: bool) -> Encoder:
 class TunedEncoder:
     """Projects each node once for the first layer, and pools before it projects in the last."""
 
-    chunk_rows = 768  # Small enough for all intermediate arrays to stay in the CPU's cache.
+    chunk_rows = 3072  # Smaller chunks fit the CPU's cache better, but hold Python's lock more.
 
     def __init__(self, backbone: Backbone) -> None:
         self._backbone = backbone

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import torch
@@ -19,6 +20,9 @@ from graphdoor.nn.autograd import Tensors, differentiate
 from graphdoor.nn.backbones import Backbone
 from graphdoor.nn.weights import layers
 
+_one_at_a_time = Lock()
+"""The layers are shared, and `functional_call` swaps their weights while it runs."""
+
 
 @cache
 def _pyg_layer(name: str, inputs: int, outputs: int, device: torch.device) -> Any:
@@ -30,12 +34,13 @@ def _pyg_layer(name: str, inputs: int, outputs: int, device: torch.device) -> An
 
 
 def _convolve(backbone: Backbone, layer: Tensors, x: Tensor, edge_index: Tensor) -> Tensor:
-    module = _pyg_layer(backbone.pyg_layer, *layer["values"].shape, x.device)
-    parameters = {
-        theirs: layer[ours].T.reshape(module.get_parameter(theirs).shape)
-        for ours, theirs in backbone.pyg_names.items()
-    }
-    output: Tensor = functional_call(module, parameters, (x, edge_index))
+    with _one_at_a_time:
+        module = _pyg_layer(backbone.pyg_layer, *layer["values"].shape, x.device)
+        parameters = {
+            theirs: layer[ours].T.reshape(module.get_parameter(theirs).shape)
+            for ours, theirs in backbone.pyg_names.items()
+        }
+        output: Tensor = functional_call(module, parameters, (x, edge_index))
     return output
 
 

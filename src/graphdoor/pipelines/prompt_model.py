@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from graphdoor.base.arrays import Floats, Ints, Named
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.base.threads import single_threaded
+from graphdoor.base.threads import map_on_spare_cores, single_threaded
 from graphdoor.graph.egos import Egos, ego_networks, offsets
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.homophily import local_subgraph_homophily
@@ -90,4 +90,6 @@ class Embedder:
     def embed_all(self, chosen: Ints, tokens: Tokens) -> Floats:
         """The embeddings of any number of ego networks, in bounded memory."""
         pieces = chunks(self._egos, chosen, self._network.chunk_rows)
-        return np.concatenate([self.embed(piece, tokens)[0] for piece in pieces])
+        return np.concatenate(
+            map_on_spare_cores(lambda piece: self.embed(piece, tokens)[0], pieces)
+        )
