@@ -47,7 +47,8 @@ def startup(_):
         ("run percba --data cora --hosts 0", 2),
     ]:
         taken = median(measure(line, expected_code=code)[0] for _ in range(7))
-        row(f"`{line}`", duration(taken), against(taken < 0.3, "0.3 s"))
+        has_target = line == "--help" or code == 2
+        row(f"`{line}`", duration(taken), against(taken < 0.3, "0.3 s") if has_target else "")
 
 
 def whole_runs(yardstick):

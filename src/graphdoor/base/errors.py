@@ -14,3 +14,13 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> GraphdoorErro
     nearest = get_close_matches(str(name), known, n=1)
     hint = f"did you mean {nearest[0]!r}? Choose" if nearest else "choose"
     return GraphdoorError(f"Unknown {kind} {name!r}; {hint} from: {', '.join(known)}.")
+
+
+def explained(error: Exception) -> str:
+    """Any error as one line for the user."""
+    text = f"Unexpected {type(error).__name__}: {error}. Set GRAPHDOOR_DEBUG=1 to see where."
+    if isinstance(error, GraphdoorError | OSError):
+        text = str(error)
+    elif isinstance(error, MemoryError):
+        text = "Out of memory; use fewer jobs, or a smaller graph."
+    return " ".join(text.split())

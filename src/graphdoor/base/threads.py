@@ -14,7 +14,8 @@ from typing import TypeVar
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
-Piece, Outcome = TypeVar("Piece"), TypeVar("Outcome")
+Piece = TypeVar("Piece")
+Outcome = TypeVar("Outcome")
 MOST_THREADS = 4
 """Any more would only wait for Python's lock."""
 
@@ -36,5 +37,5 @@ def single_threaded(*, with_torch: bool = False) -> Iterator[None]:
 
             restore.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
-        restore.enter_context(threadpool_limits(1, "blas"))
+        restore.enter_context(threadpool_limits(1))
         yield

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 from rich.console import Console
 from rich.table import Table
 
+from graphdoor.settings.catalogue import ARTEFACTS, DEFENSES
 from graphdoor.settings.datasets import DATASETS
 from graphdoor.settings.pipelines import EncoderName, SemiSupervisedSettings
 
@@ -23,7 +24,7 @@ MODELS = {
 
 
 def listing(*, json: Annotated[bool, Parameter(negative=())] = False) -> None:
-    """List the attacks, models and data sets.
+    """List the attacks, defences, models, data sets and the papers' artefacts.
 
     Example: graphdoor list
 
@@ -38,6 +39,7 @@ def listing(*, json: Annotated[bool, Parameter(negative=())] = False) -> None:
     }
     sections = {
         "attacks": ATTACKS,
+        "defences": DEFENSES,
         "models": {
             name: f"{text}, for {' and '.join(at for at in takes if name in takes[at])}"
             for name, text in MODELS.items()
@@ -47,13 +49,15 @@ def listing(*, json: Annotated[bool, Parameter(negative=())] = False) -> None:
             for name, dataset in DATASETS.items()
         }
         | {"synthetic": "generated, of any size: synthetic:nodes=10000,features=128"},
+        "artefacts": ARTEFACTS,
     }
     if json:
         print(dumps(sections, indent=2))
         return
-    table = Table.grid(padding=(0, 2))
+    console = Console(highlight=False)
     for heading, entries in sections.items():
-        table.add_row(heading.capitalize(), style="bold")
+        console.print(heading.capitalize(), style="bold")
+        table = Table.grid(padding=(0, 2))
         for name, text in entries.items():
             table.add_row(f"  {name}", text)
-    Console(highlight=False).print(table)
+        console.print(table)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.errors import GraphdoorError, explained
 
 app = App(
     name="graphdoor",
@@ -18,6 +18,9 @@ app = App(
 app.command("graphdoor.cli.demo:demo", help="Run both attacks on a synthetic graph, offline.")
 app.command("graphdoor.cli.listing:listing", name="list", help="List what can be named.")
 app.command("graphdoor.cli.run:app", name="run", help="Run an attack beside its control.")
+app.command("graphdoor.cli.sweeps:sweep", help="Run every combination in a grid, resumably.")
+app.command("graphdoor.cli.sweeps:reproduce", help="Set the papers' numbers beside ours.")
+app.command("graphdoor.cli.sweeps:report", help="Rebuild a report from stored results.")
 app.command("graphdoor.cli.cache:app", name="cache", help="Inspect or clear the cache.")
 
 
@@ -34,14 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             import traceback
 
             traceback.print_exc()
-        print("Error:", *_explained(error).split(), file=sys.stderr)
+        cause = GraphdoorError(error) if isinstance(error, CycloptsError) else error
+        print("Error:", explained(cause), file=sys.stderr)
         return 2
     return 0
-
-
-def _explained(error: Exception) -> str:
-    if isinstance(error, GraphdoorError | CycloptsError | OSError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "Out of memory; use fewer jobs, or a smaller graph."
-    return f"Unexpected {type(error).__name__}: {error}. Set GRAPHDOOR_DEBUG=1 to see where."

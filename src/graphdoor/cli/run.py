@@ -11,6 +11,7 @@ from cyclopts import App, Group, Parameter
 import graphdoor as gd
 from graphdoor.settings.attacks import KraitSettings, PerCBASettings
 from graphdoor.settings.base import Settings
+from graphdoor.settings.catalogue import DefenseName
 from graphdoor.settings.datasets import parse_data_name
 from graphdoor.settings.pipelines import PromptTuningSettings, SemiSupervisedSettings
 from graphdoor.settings.trials import TrialSettings
@@ -32,6 +33,8 @@ class Options:
     """A name from `graphdoor list`, or such as synthetic:nodes=10000,features=128."""
     preset: Literal["default", "paper"] = "default"
     """paper: the paper's own recipe, wherever the defaults differ and no option is given."""
+    defense: tuple[DefenseName, ...] = ()
+    """A defence for the victim and its control. Give it again to add another."""
     out: Path | None = None
     """A folder that holds no results yet. By default a new one under ./results."""
     json: Annotated[bool, Parameter(negative=())] = False
@@ -41,8 +44,7 @@ class Options:
         parse_data_name(self.data)
 
     def build(self, kind: type[Built], settings: Settings | None) -> Built:
-        given = settings.given() if settings else {}
-        return kind.paper(**given) if self.preset == "paper" else kind(**given)
+        return kind.pick({"preset": self.preset, **(settings.given() if settings else {})})
 
 
 @app.command
@@ -81,8 +83,10 @@ def percba(
 def _run(
     attack: "Attack", victim: "Pipeline", options: Options, trials: TrialSettings | None
 ) -> None:
-    from graphdoor.experiment.result import reserved_folder
+    from graphdoor.defenses.registry import defended
+    from graphdoor.experiment.folders import reserved_folder
 
+    victim = defended(victim, options.defense)
     name = f"{attack.name}-{options.data.partition(':')[0]}-{datetime.now():%Y%m%d-%H%M%S.%f}"
     folder = options.out or Path("results", name[:-3])
     with reserved_folder(folder):
@@ -90,7 +94,8 @@ def _run(
             result = gd.run(attack, victim, options.data, **(trials.given() if trials else {}))
         try:
             result.save(folder)
-            print(f"Saved in {folder}\n", file=sys.stderr)
+            gd.write_report(folder)
+            print(f"Saved in {folder}, with report.html\n", file=sys.stderr)
         finally:  # Even if the disk has filled up meanwhile, the result is not lost.
             if options.json:
                 print(result.to_json(), end="")

@@ -1,22 +1,18 @@
 """What a run gives back, and the files that it is stored in."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import polars as pl
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.files import write_atomically
+from graphdoor.experiment.folders import PREDICTIONS_FILE, RESULT_FILE, reserved_folder
 from graphdoor.experiment.intervals import Interval
 from graphdoor.experiment.tables import spreadsheet_csv
 
 Verdict: TypeAlias = Literal["backdoor", "evasion", "both", "no effect", "collapsed"]
-RESULT_FILE = "result.json"
-PREDICTIONS_FILE = "predictions.csv"
 
 
 class Trial(BaseModel):
@@ -89,32 +85,3 @@ class Result(BaseModel):
             raise GraphdoorError(
                 f"{path} is not a result of format 1; name a folder that `graphdoor run` wrote."
             ) from error
-
-
-@contextmanager
-def reserved_folder(folder: Path) -> Iterator[None]:
-    """Hold a writable folder that has no results yet. If it is new and stays empty, remove it."""
-    is_new = not folder.exists()
-    lock = FileLock(folder / ".lock", timeout=0, is_singleton=True)
-    with ExitStack() as held:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            held.enter_context(lock)
-        except Timeout:
-            raise GraphdoorError(f"Another run is using {folder}; choose another folder.") from None
-        except OSError as error:
-            raise GraphdoorError(
-                f"Cannot write to {folder} ({error.strerror}); choose another folder."
-            ) from error
-        try:
-            for name in (RESULT_FILE, PREDICTIONS_FILE):
-                if (folder / name).exists():
-                    raise GraphdoorError(f"{folder} already holds a {name}; choose another folder.")
-            yield
-        finally:
-            held.close()
-            with suppress(OSError):
-                if not lock.is_locked:
-                    Path(lock.lock_file).unlink(missing_ok=True)
-                if is_new:
-                    folder.rmdir()

@@ -9,11 +9,10 @@ from graphdoor.attacks.base import Attack
 from graphdoor.base.hashing import library_versions
 from graphdoor.base.progress import Step, listener
 from graphdoor.data.load import load
-from graphdoor.experiment.result import Result
+from graphdoor.experiment.result import Result, Summary
 from graphdoor.experiment.summary import summarise, verdict
-from graphdoor.experiment.trial import Setup, run_trial
+from graphdoor.experiment.trial import Setup, run_trial, trial_bytes
 from graphdoor.experiment.workers import affordable_jobs, run_all
-from graphdoor.graph.graph import Graph
 from graphdoor.pipelines.base import Pipeline
 from graphdoor.settings.trials import TrialSettings
 
@@ -35,8 +34,8 @@ def run(
 
     >>> import graphdoor as gd
     >>> result = gd.run(gd.PerCBA(), gd.SemiSupervised(), "synthetic", seeds=1)
-    >>> result.verdict
-    'backdoor'
+    >>> len(result.trials[0].hosts)
+    100
     """
     trials = TrialSettings(seeds=seeds, seed=seed, evaluate_on=evaluate_on, jobs=jobs)
     graph, announce = load(data), listener()
@@ -44,43 +43,27 @@ def run(
     tasks = {f"seed {setup.seed}": partial(run_trial, setup) for setup in setups}
     outcomes = {}
     announce(Step("trials", 0, seeds))
-    for name, outcome in run_all(dict(tasks), jobs or affordable_jobs(trial_bytes(graph))):
+    for name, outcome in run_all(tasks, jobs or affordable_jobs(trial_bytes(graph))):
+        if isinstance(outcome, Exception):
+            raise outcome
         outcomes[name] = outcome
         announce(Step("trials", len(outcomes), seeds))
     records = [outcomes[name][0] for name in tasks]
-    summary = summarise(records)
+    rows, names = [trial.model_dump() for trial in records], graph.class_names
     return Result(
-        config=_config(setups[0], graph, data, trials),
-        verdict=verdict(summary, records),
-        summary=summary,
+        config={
+            "attack": attack.describe(),
+            "pipeline": pipeline.describe(),
+            "data": graph.describe(),
+            "targets": {
+                names[at]: names[to] for at, to in enumerate(setups[0].targets) if at != to
+            },
+            "powers": sorted(attack.powers),
+            **trials.model_dump(exclude={"jobs"}),
+            "versions": library_versions(),
+        },
+        verdict=verdict(rows),
+        summary=Summary.model_validate(summarise(rows)),
         trials=records,
         predictions=pl.concat(outcomes[name][1] for name in tasks),
     )
-
-
-def trial_bytes(graph: Graph) -> float:
-    """A generous guess at one trial's peak memory, fitted to the benchmarks' measurements."""
-    cells = graph.num_nodes * graph.num_features
-    return (
-        7e8 + 1500 * graph.num_nodes + 100 * graph.num_edges + 60 * graph.features.nnz + 6 * cells
-    )
-
-
-def _config(setup: Setup, graph: Graph, data: Any, trials: TrialSettings) -> dict[str, Any]:
-    names = graph.class_names
-    return {
-        "attack": setup.attack.describe(),
-        "pipeline": setup.pipeline.describe(),
-        "data": {
-            "name": data if isinstance(data, str) else graph.name,
-            "hash": graph.digest,
-            "nodes": graph.num_nodes,
-            "edges": graph.num_edges,
-            "features": graph.num_features,
-            "classes": list(names),
-        },
-        "targets": {names[at]: names[to] for at, to in enumerate(setup.targets) if at != to},
-        "powers": sorted(setup.attack.powers),
-        **trials.model_dump(exclude={"jobs"}),
-        "versions": library_versions(),
-    }

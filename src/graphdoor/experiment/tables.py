@@ -5,4 +5,7 @@ import polars as pl
 
 def spreadsheet_csv(table: pl.DataFrame) -> str:
     """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
-    return table.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1")).write_csv()
+    text = pl.col(pl.String)
+    is_number = text.str.contains(r"^-[\d.]+( \[[-\d., ]+\])?$")  # Perhaps with its interval.
+    guarded = pl.when(is_number).then(text).otherwise(text.str.replace(r"^([=+\-@\t\r])", "'$1"))
+    return table.with_columns(guarded).write_csv()

@@ -62,7 +62,7 @@ def run_trial(setup: Setup) -> tuple[Trial, pl.DataFrame]:
     """The trial's metrics, and each prediction that they were counted from."""
     graph, attacked, tested = setup.truth.with_labels_hidden(), setup.attacked, setup.tested
     planted = setup.attack.plant(graph, setup.pipeline, setup.targets, setup.seed)
-    control = setup.pipeline.fit(graph, setup.seed, start=planted.start)
+    control = setup.pipeline.control(graph, setup.seed, planted.start)
 
     def show(shown: Input, nodes: Ints) -> _Answers:
         models = planted.model, control
@@ -84,6 +84,12 @@ def run_trial(setup: Setup) -> tuple[Trial, pl.DataFrame]:
     )
     predictions = pl.concat(found.table(setup, name) for name, found in answers.items())
     return Trial.model_validate(metrics), predictions
+
+
+def trial_bytes(graph: Graph) -> float:
+    """A generous guess at one trial's peak memory, from the benchmarks' measurements."""
+    stored, cells = graph.num_edges + graph.features.nnz, graph.num_nodes * graph.num_features
+    return 7e8 + 1500 * graph.num_nodes + 60 * stored + 6 * cells
 
 
 @dataclass(frozen=True)
@@ -124,8 +130,16 @@ def _attack_metrics(
         metrics[f"lift{suffix}"] = asr - control_asr
     metrics["clean_rate"], metrics["control_clean_rate"] = untriggered.rates(goals)
     metrics["evasion"] = metrics["control_asr"] - metrics["control_clean_rate"]
-    headline = next(iter(triggered.values())).poisoned
-    successes = headline[headline.argmax(axis=1) == goals]
+    headline, labels = next(iter(triggered.values())), setup.truth.labels[setup.attacked]
+    classes = labels == np.arange(setup.truth.num_classes)[:, None]
+    metrics["class_attacked"] = classes.sum(axis=1).tolist()
+    for name, answers in (("class_asr", headline), ("class_clean_rate", untriggered)):
+        pairs = [
+            answers.on(setup.attacked[own]).rates(goals[own]) if own.any() else (None, None)
+            for own in classes
+        ]
+        metrics[name], metrics[f"control_{name}"] = map(list, zip(*pairs, strict=True))
+    successes = headline.poisoned[headline.poisoned.argmax(axis=1) == goals]
     metrics["amc"] = float(successes.max(axis=1).mean()) if len(successes) else None
     return metrics
 

@@ -51,6 +51,11 @@ def ego_networks(edges: Edges, centres: Ints, hops: int, size: int) -> Egos:
         raise IndexError(f"Centres must be row numbers from 0 to {edges.rows - 1}")
     centres = np.asarray(centres, np.uint32)
     starts, nodes = _members(edges.starts, edges.sources, centres, hops, min(size, edges.rows))
+    return induced(edges, starts, nodes)
+
+
+def induced(edges: Edges, starts: Ints, nodes: Ints) -> Egos:
+    """Ego networks of the given members, with all the edges among them."""
     edge_starts, sources = _induced_edges(edges.starts, edges.sources, starts, nodes)
     return Egos(starts, nodes, Edges(edge_starts, sources, len(nodes)))
 

@@ -135,6 +135,10 @@ class Graph:
         content = self.structure_digest, self.feature_digest, self.labels, self.roles
         return digest(*content, self.label_rate)
 
+    def describe(self) -> dict[str, Any]:
+        sizes = {"nodes": self.num_nodes, "edges": self.num_edges, "features": self.num_features}
+        return {"name": self.name, "hash": self.digest, **sizes, "classes": list(self.class_names)}
+
     def nodes(self, *roles: Role) -> Ints:
         """The row numbers of the nodes that have one of `roles`."""
         if self.roles is None:

@@ -1,4 +1,4 @@
-"""Krait's measures of how much a node agrees with its neighbours (Song et al., Eq. 5, 9, 10)."""
+"""Krait's measures of how much a node agrees with its neighbours (Song et al., Eq. 5 to 10)."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from graphdoor.base.arrays import Floats
 from graphdoor.graph.graph import UNKNOWN, Graph
 from graphdoor.graph.prompted import EgoBatch
+from graphdoor.kernels.edges import Edges
 
 
 def cosine(left: Floats, right: Floats) -> Floats:
@@ -45,6 +46,14 @@ def label_non_uniformity_homophily(graph: Graph) -> Floats:
 
 def local_subgraph_homophily(batch: EgoBatch, features: Floats) -> Floats:
     """Eq. 5 for each ego network, tokens included. A row's neighbours are those it hears from."""
-    rows = batch.stack(batch.tokens, features)
-    agreement = cosine(batch.edges.aggregate(batch.edges.symmetric_weights, rows), rows)
+    agreement = _agreement(batch.edges, batch.stack(batch.tokens, features))
     return batch.members.aggregate(batch.members.mean_weights, agreement[:, None])[:, 0]
+
+
+def global_view_homophily(graph: Graph, embeddings: Floats) -> Floats:
+    """Eq. 6 for each node, from the embedding of every node's ego network."""
+    return _agreement(graph.edges, np.ascontiguousarray(embeddings, np.float32))
+
+
+def _agreement(edges: Edges, rows: Floats) -> Floats:
+    return cosine(edges.aggregate(edges.symmetric_weights, rows), rows)

@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Protocol
 
-from graphdoor.base.arrays import Floats, Ints
+from graphdoor.base.arrays import Floats, Ints, Named
+from graphdoor.base.cache import cached
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.nn.autograd import check_device
@@ -55,6 +57,9 @@ class Model(Protocol):
     def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         """The hidden vectors from which those are predicted."""
 
+    def learnt(self) -> Named:
+        """All that training changed."""
+
 
 class Pipeline(PipelineSettings, ABC):
     """Settings, and the training that they describe. Only training labels reach the weights."""
@@ -70,6 +75,27 @@ class Pipeline(PipelineSettings, ABC):
         self, graph: Graph, seed: int, *, start: Any = None, tamper: Tamper | None = None
     ) -> Model:
         """Train on a split graph, from scratch or onwards from the model `start`."""
+
+    @abstractmethod
+    def restore(self, graph: Graph, seed: int, learnt: Named) -> Model:
+        """The model that had learnt this on `graph`."""
+
+    def once(self, graph: Graph, seed: int, train: Callable[[], Model], *what: object) -> Named:
+        """What the model from `train` learns, from the cache if another trial has trained it.
+
+        `what` must hold all that the training depends on besides these settings, graph and seed.
+        """
+        parts = self, *getattr(self, "defenses", ())
+        if not all(type(part).__module__.startswith("graphdoor.") for part in parts):
+            return train().learnt()  # Someone else's code may change without a trace in the key.
+        key = type(self).__name__, self.describe(), graph.digest, seed, *what
+        return cached("model", key, lambda: train().learnt())
+
+    def control(self, graph: Graph, seed: int, start: Model | None = None) -> Model:
+        """`fit` without poison, which all trials of one victim and seed have in common."""
+        origin = [array for _, array in sorted(start.learnt().items())] if start else []
+        train = partial(self.fit, graph, seed, start=start)
+        return self.restore(graph, seed, self.once(graph, seed, train, "control", *origin))
 
     def check(self, graph: Graph) -> None:
         """Refuse, before any training, what `fit` could not do."""

@@ -2,28 +2,35 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import softmax
 
 from graphdoor.base.arrays import Floats, Ints, Named
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.streams import stream
 from graphdoor.base.threads import map_on_spare_cores, single_threaded
-from graphdoor.graph.egos import Egos, ego_networks, offsets
+from graphdoor.graph.egos import Egos, offsets
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.homophily import local_subgraph_homophily
-from graphdoor.graph.prompted import Tokens, attach, chunks
+from graphdoor.graph.prompted import EgoBatch, Tokens, attach, chunks
 from graphdoor.nn.backbones import BACKBONES
-from graphdoor.nn.encoder import encoder
+from graphdoor.nn.encoder import Frozen, encoder
 from graphdoor.pipelines.base import Attachment
-from graphdoor.settings.pipelines import PromptTuningSettings
+from graphdoor.pipelines.hooks import Subgraphs
+
+if TYPE_CHECKING:
+    from graphdoor.pipelines.prompt_tuning import PromptTuning
 
 
 @dataclass(frozen=True, eq=False)
 class PromptModel:
     """An All-in-One prompt and a linear head around a frozen encoder."""
 
-    settings: PromptTuningSettings
+    pipeline: "PromptTuning"
+    seed: int
     projection: Floats
     encoder: Named
     prompt: Floats
@@ -31,21 +38,23 @@ class PromptModel:
     """A "matrix" and its "bias", for embeddings less their "mean" and divided by their "scale"."""
 
     def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
-        logits = self.logits(self.standardised(self.embed(graph, nodes, attachment)))
-        probabilities: Floats = softmax(logits, axis=1)
+        standardised = self.standardised(self.embed(graph, nodes, attachment))
+        with single_threaded():
+            probabilities: Floats = softmax(self.logits(standardised), axis=1)
         return probabilities
 
     def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         with single_threaded(with_torch=True):
-            embedder = Embedder(self, graph, self._egos(graph, nodes))
+            embedder = Embedder(self, graph, self.pipeline.egos(graph, nodes), "prediction")
             return embedder.embed_all(np.arange(len(nodes)), self.tokens(attachment))
 
     def homophily(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
-        """The local-subgraph homophily of each node's prompted ego network."""
-        egos, features = self.projected(graph, self._egos(graph, nodes))
-        tokens, pieces = self.tokens(attachment), chunks(egos, np.arange(len(nodes)), 4096)
-        batches = (attach(egos, piece, features, tokens) for piece in pieces)
-        return np.concatenate([local_subgraph_homophily(batch, features) for batch in batches])
+        """The local-subgraph homophily of each node's ego network, as the encoder gets it."""
+        embedder = Embedder(self, graph, self.pipeline.egos(graph, nodes), "prediction")
+        return embedder.homophily(np.arange(len(nodes)), self.tokens(attachment))
+
+    def learnt(self) -> Named:
+        return {"prompt": self.prompt, **self.head}
 
     def tokens(self, attachment: Attachment | None = None) -> Tokens:
         return Tokens(attachment.around(self.prompt) if attachment else [self.prompt])
@@ -56,40 +65,71 @@ class PromptModel:
     def logits(self, standardised: Floats) -> Floats:
         return standardised @ self.head["matrix"] + self.head["bias"]
 
-    def projected(self, graph: Graph, egos: Egos) -> tuple[Egos, Floats]:
-        """The projected features of just the nodes in `egos`, and `egos` renumbered to match."""
-        if graph.num_features != len(self.projection):
-            raise GraphdoorError(
-                f"The graph has {graph.num_features} features; "
-                f"give it the model's {len(self.projection)}."
-            )
-        used = np.zeros(graph.num_nodes, bool)
-        used[egos.nodes] = True
-        features = graph.features[np.flatnonzero(used)] @ self.projection
-        return replace(egos, nodes=offsets(used).take(egos.nodes)), features
-
-    def _egos(self, graph: Graph, nodes: Ints) -> Egos:
-        return ego_networks(graph.edges, nodes, self.settings.hops, self.settings.ego_size)
-
 
 class Embedder:
-    """A model's frozen encoder, ready for one set of ego networks."""
+    """A model's frozen encoder and its defences, ready for one set of ego networks."""
 
-    def __init__(self, model: PromptModel, graph: Graph, egos: Egos) -> None:
-        settings = model.settings
-        self._egos, self._features = model.projected(graph, egos)
-        backbone = BACKBONES[settings.model]
-        self._network = encoder(backbone, device=settings.device, tuned=settings.tuned)
-        self._encode = self._network.frozen(model.encoder, self._features)
+    def __init__(self, model: PromptModel, graph: Graph, egos: Egos, phase: str) -> None:
+        if graph.num_features != len(model.projection):
+            raise GraphdoorError(
+                f"The graph has {graph.num_features} features; "
+                f"give it the model's {len(model.projection)}."
+            )
+        # Only the nodes in use are projected, and the ego networks are renumbered to match.
+        used = np.zeros(graph.num_nodes, bool)
+        used[egos.nodes] = True
+        self._features = graph.features[np.flatnonzero(used)] @ model.projection
+        self._egos = replace(egos, nodes=offsets(used).take(egos.nodes))
+        pipeline, self._weights = model.pipeline, model.encoder
+        backbone = BACKBONES[pipeline.model]
+        self._network = encoder(backbone, device=pipeline.device, tuned=pipeline.tuned)
+        self._defenses, self._rng = pipeline.defenses, stream(model.seed, f"defence in {phase}")
 
-    def embed(self, chosen: Ints, tokens: Tokens) -> tuple[Floats, Callable[[Floats], Floats]]:
+    def embed(
+        self, chosen: Ints, tokens: Tokens, rng: np.random.Generator | None = None
+    ) -> tuple[Floats, Callable[[Floats], Floats]]:
         """The embeddings of the `chosen` ego networks, and the pullback to the tokens."""
-        loops = self._network.self_loops
-        return self._encode(attach(self._egos, chosen, self._features, tokens, self_loops=loops))
+        rng = rng or self._rng
+        batch, copied = self._batch(chosen, tokens, rng, self_loops=self._network.self_loops)
+        embeddings, pullback = self._encode(batch)
+        for defense in self._defenses:
+            embeddings = defense.on_embeddings(embeddings, rng)
+        if copied is None:
+            return embeddings, pullback
+        is_copy = np.arange(len(tokens.values))[:, None] == copied
+        return embeddings, lambda gradient: is_copy.astype(np.float32) @ pullback(gradient)
 
     def embed_all(self, chosen: Ints, tokens: Tokens) -> Floats:
         """The embeddings of any number of ego networks, in bounded memory."""
-        pieces = chunks(self._egos, chosen, self._network.chunk_rows)
-        return np.concatenate(
-            map_on_spare_cores(lambda piece: self.embed(piece, tokens)[0], pieces)
-        )
+        _ = self._encode  # Made once, before the threads want it.
+        return self._in_chunks(lambda piece, rng: self.embed(piece, tokens, rng)[0], chosen)
+
+    def homophily(self, chosen: Ints, tokens: Tokens) -> Floats:
+        def measure(piece: Ints, rng: np.random.Generator) -> Floats:
+            batch, _ = self._batch(piece, tokens, rng, self_loops=False)
+            return local_subgraph_homophily(batch, self._features)
+
+        return self._in_chunks(measure, chosen)
+
+    @cached_property
+    def _encode(self) -> Frozen:
+        return self._network.frozen(self._weights, self._features)
+
+    def _batch(
+        self, chosen: Ints, tokens: Tokens, rng: np.random.Generator, *, self_loops: bool
+    ) -> tuple[EgoBatch, Ints | None]:
+        """What the encoder gets and, if a defence had the tokens copied, what each row copies."""
+        if not any(defense.changes_subgraphs for defense in self._defenses):
+            return attach(self._egos, chosen, self._features, tokens, self_loops=self_loops), None
+        shared = attach(self._egos, chosen, self._features, tokens)
+        subgraphs, copied = Subgraphs.of(shared, self._features, rng)
+        for defense in self._defenses:
+            subgraphs = defense.on_subgraphs(subgraphs, rng)
+        return subgraphs.as_batch(self_loops=self_loops), copied
+
+    def _in_chunks(
+        self, work: Callable[[Ints, np.random.Generator], Floats], chosen: Ints
+    ) -> Floats:
+        pieces = list(chunks(self._egos, chosen, self._network.chunk_rows))
+        jobs = zip(pieces, self._rng.spawn(len(pieces)), strict=True)
+        return np.concatenate(map_on_spare_cores(lambda job: work(*job), jobs))

@@ -1,18 +1,19 @@
 """All-in-One prompt tuning (Sun et al. 2023) of a frozen, pre-trained encoder."""
 
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import InstanceOf, field_serializer
 
-from graphdoor.base.arrays import Floats, Ints
+from graphdoor.base.arrays import Floats, Ints, Named
 from graphdoor.base.progress import steps
 from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
 from graphdoor.data.load import load
-from graphdoor.graph.egos import cached_ego_networks
+from graphdoor.graph.egos import Egos, cached_ego_networks
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.graph.projection import fit_projection
 from graphdoor.graph.splits import half_split
@@ -20,6 +21,7 @@ from graphdoor.kernels.pointwise import Adam, cross_entropy_gradient
 from graphdoor.nn.backbones import linear_weights, uniform
 from graphdoor.pipelines.base import HostLoss, Pipeline, Tamper
 from graphdoor.pipelines.graphcl import pretrained_encoder
+from graphdoor.pipelines.hooks import Hooks
 from graphdoor.pipelines.prompt_model import Embedder, PromptModel
 from graphdoor.settings.pipelines import PromptTuningSettings
 
@@ -38,6 +40,8 @@ class PromptTuning(PromptTuningSettings, Pipeline):
 
     name: ClassVar[str] = "prompt-tuning"
     source: str | InstanceOf[Graph] | None = None  # type: ignore[assignment]
+    defenses: tuple[InstanceOf[Hooks], ...] = ()
+    """Added by calling a defence on the pipeline."""
 
     @cached_property
     def source_graph(self) -> Graph | None:
@@ -54,6 +58,13 @@ class PromptTuning(PromptTuningSettings, Pipeline):
         source = self.source_graph
         return super().describe() | {"source_hash": source.digest if source else None}
 
+    def egos(self, graph: Graph, centres: Ints) -> Egos:
+        return cached_ego_networks(graph, centres, self.hops, self.ego_size)
+
+    def restore(self, graph: Graph, seed: int, learnt: Named) -> PromptModel:
+        head = dict(learnt)
+        return replace(self.untuned(graph, seed), prompt=head.pop("prompt"), head=head)
+
     def untuned(self, graph: Graph, seed: int) -> PromptModel:
         """The pre-trained encoder, with a random prompt and head."""
         rng, size = stream(seed, "initialisation"), self.dimensions
@@ -63,7 +74,7 @@ class PromptTuning(PromptTuningSettings, Pipeline):
         with single_threaded(with_torch=True):
             weights = pretrained_encoder(self.source_graph or graph, self, encoder_seed)
         prompt = random_tokens(self.tokens, size, rng)
-        return PromptModel(self, fit_projection(graph, size), weights, prompt, head)
+        return PromptModel(self, seed, fit_projection(graph, size), weights, prompt, head)
 
     def fit(
         self,
@@ -76,7 +87,7 @@ class PromptTuning(PromptTuningSettings, Pipeline):
         self.check(graph)
         start = start or self.untuned(graph, seed)
         learnt = deepcopy((start.prompt, start.head))
-        model = PromptModel(self, start.projection, start.encoder, *learnt)
+        model = PromptModel(self, seed, start.projection, start.encoder, *learnt)
         with single_threaded(with_torch=True):
             tuning = _Tuning(model, graph, tamper or UNTAMPERED, stream(seed, "batches"))
             for _ in steps("prompt tuning", self.rounds):
@@ -86,6 +97,10 @@ class PromptTuning(PromptTuningSettings, Pipeline):
     @field_serializer("source")
     def _source_name(self, source: str | Graph | None) -> str | None:
         return source.name if isinstance(source, Graph) else source
+
+    @field_serializer("defenses")
+    def _described(self, defenses: tuple[Hooks, ...]) -> list[dict[str, Any]]:
+        return [defense.describe() for defense in defenses]
 
 
 def random_tokens(count: int, size: int, rng: np.random.Generator) -> Floats:
@@ -100,11 +115,10 @@ class _Tuning:
         self, model: PromptModel, graph: Graph, tamper: Tamper, rng: np.random.Generator
     ) -> None:
         self.model, self.tamper, self.rng = model, tamper, rng
-        self.settings = settings = model.settings
+        self.settings = settings = model.pipeline
         self.nodes = graph.nodes(Role.TRAIN)
         self.labels, self.is_host = graph.labels[self.nodes], np.isin(self.nodes, tamper.hosts)
-        egos = cached_ego_networks(graph, self.nodes, settings.hops, settings.ego_size)
-        self.embedder = Embedder(model, graph, egos)
+        self.embedder = Embedder(model, graph, settings.egos(graph, self.nodes), "tuning")
         head = {name: model.head[name] for name in ("matrix", "bias")}
         self.head_adam = Adam(head, settings.head_lr, settings.head_decay)
         self.prompt_adam = Adam({"tokens": model.prompt}, settings.prompt_lr, settings.prompt_decay)

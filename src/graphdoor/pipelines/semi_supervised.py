@@ -1,5 +1,6 @@
 """Full-batch node classification from a few labels, with or without self-training."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -21,6 +22,8 @@ from graphdoor.nn.weights import initial_weights
 from graphdoor.pipelines.base import Attachment, Pipeline, Tamper
 from graphdoor.settings.pipelines import SemiSupervisedSettings
 
+OnEpoch = Callable[["NodeModel"], None]
+
 
 class SemiSupervised(SemiSupervisedSettings, Pipeline):
     """A two-layer GCN, GAT or GraphSAGE: pre-trained on the labels, then fine-tuned.
@@ -37,12 +40,12 @@ class SemiSupervised(SemiSupervisedSettings, Pipeline):
     def split(self, graph: Graph, seed: int) -> Graph:
         return few_labels_split(graph, self.label_rate, stream(seed, "split"))
 
-    def pretrain(self, graph: Graph, seed: int) -> "NodeModel":
+    def pretrain(self, graph: Graph, seed: int, on_epoch: OnEpoch | None = None) -> "NodeModel":
         """The first phase alone: `fit` is this, followed by `fit(start=...)`."""
         self.check(graph)
         widths = graph.num_features, self.hidden, graph.num_classes
         weights = initial_weights(BACKBONES[self.model], *widths, stream(seed, "initialisation"))
-        return self._train(graph, weights, seed, "pre-training", self.pretrain_epochs, False)
+        return self._train(graph, weights, seed, on_epoch, fine_tuning=False)
 
     def fit(
         self,
@@ -51,22 +54,36 @@ class SemiSupervised(SemiSupervisedSettings, Pipeline):
         *,
         start: "NodeModel | None" = None,
         tamper: Tamper | None = None,
+        on_epoch: OnEpoch | None = None,
     ) -> "NodeModel":
+        """`on_epoch` gets the model after each epoch; its weights go on changing in place."""
         if tamper:
             raise GraphdoorError("Semi-supervised training has no tokens; use PromptTuning.")
         self.check(graph)
-        start = start or self.pretrain(graph, seed)
+        start = start or self.pretrain(graph, seed, on_epoch)
         start.check(graph)
         weights = {name: array.copy() for name, array in start.weights.items()}
-        self_training = self.training == "self-training"
-        return self._train(graph, weights, seed, "fine-tuning", self.epochs, self_training)
+        return self._train(graph, weights, seed, on_epoch, fine_tuning=True)
+
+    def restore(self, graph: Graph, seed: int, learnt: Named) -> "NodeModel":
+        return NodeModel(self, learnt)
 
     def network(self, graph: Graph) -> Classifier:
         return classifier(BACKBONES[self.model], graph, device=self.device, tuned=self.tuned)
 
     def _train(
-        self, graph: Graph, weights: Named, seed: int, phase: str, epochs: int, self_training: bool
+        self,
+        graph: Graph,
+        weights: Named,
+        seed: int,
+        on_epoch: OnEpoch | None,
+        *,
+        fine_tuning: bool,
     ) -> "NodeModel":
+        phase = "fine-tuning" if fine_tuning else "pre-training"
+        epochs = self.epochs if fine_tuning else self.pretrain_epochs
+        self_training = fine_tuning and self.training == "self-training"
+        model = NodeModel(self, weights)
         network, optimiser = self.network(graph), Adam(weights, self.lr, self.weight_decay)
         dropping, sampling = stream(seed, f"{phase} dropout"), stream(seed, f"{phase} neighbours")
         train = graph.nodes(Role.TRAIN)
@@ -82,7 +99,9 @@ class SemiSupervised(SemiSupervisedSettings, Pipeline):
                 edges = graph.edges.sample(self.neighbours, sampling) if self.neighbours else None
                 logits, pullback = network.logits(weights, dropout, edges)
                 optimiser.step(pullback(cross_entropy_gradient(logits, labels, importance)))
-        return NodeModel(self, weights)
+                if on_epoch:
+                    on_epoch(model)
+        return model
 
 
 def pseudo_labels(logits: Floats, labelled: Ints, confidence: float) -> tuple[Ints, Floats]:
@@ -120,6 +139,9 @@ class NodeModel:
         no_cells = Edges(starts, starts[:0], graph.num_features)
         with single_threaded():
             return self.perturbed(graph, no_cells)(np.empty(0, np.float32))[0][nodes]
+
+    def learnt(self) -> Named:
+        return self.weights
 
     def perturbed(self, graph: Graph, cells: Edges) -> Perturbed:
         """The hidden layer as a function of what is added to these `cells` of the features."""

@@ -1,6 +1,8 @@
 """The words and number formats that every report shares."""
 
-from graphdoor.experiment.intervals import Interval
+from statistics import fmean
+
+from graphdoor.experiment.document import counted
 from graphdoor.experiment.result import Result, Verdict
 from graphdoor.experiment.summary import LARGE_EFFECT
 
@@ -26,20 +28,6 @@ PAPER_METRICS = {
 }
 
 
-def percent(interval: Interval | None) -> str:
-    """Such as "63.3 [52.1, 74.5]"."""
-    if interval is None:
-        return ""
-    mean = f"{100 * interval.mean:z.1f}"
-    if interval.low is None or interval.high is None:
-        return mean
-    return f"{mean} [{100 * interval.low:z.1f}, {100 * interval.high:z.1f}]"
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
-
-
 def title(result: Result) -> str:
     """Such as "Krait (invoke, one-to-one) against GT prompt-tuning on cora"."""
     attack, pipeline = result.config["attack"], result.config["pipeline"]
@@ -59,7 +47,18 @@ def meaning(result: Result) -> str:
     return VERDICTS[result.verdict]
 
 
-def aim(result: Result) -> str:
+def scope(result: Result) -> str:
+    """Such as "Theory → Neural Networks; 2 hosts; 5 seeds"."""
+    hosts = counted(fmean(len(trial.hosts) for trial in result.trials), "host")
+    parts = [_aim(result), hosts, counted(len(result.trials), "seed")]
+    parts += [
+        f"under {defense['name']}" for defense in result.config["pipeline"].get("defenses", ())
+    ]
+    parts += ["on validation nodes"] * (result.config["evaluate_on"] == "validation")
+    return "; ".join(parts)
+
+
+def _aim(result: Result) -> str:
     """Which classes were to become which."""
     targets: dict[str, str] = result.config["targets"]
     if len(set(targets.values())) > 1:

@@ -1,5 +1,6 @@
 """What all groups of settings share."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -32,6 +33,12 @@ class Settings(BaseModel):
     def paper(cls, **settings: Any) -> Self:
         """The paper's own recipe, except for the given `settings`."""
         return cls(**(cls.PAPER | settings))
+
+    @classmethod
+    def pick(cls, options: Mapping[str, Any]) -> Self:
+        """From those `options` that are its own, and the paper's recipe if "preset" says so."""
+        own = {name: value for name, value in options.items() if name in cls.model_fields}
+        return cls.paper(**own) if options.get("preset") == "paper" else cls(**own)
 
     def given(self) -> dict[str, Any]:
         """The settings that were named, without the defaults."""

@@ -1,5 +1,6 @@
 """Algorithm 2: make a trigger out of a prompt, and tune the victim with it on the hosts."""
 
+from functools import partial
 from math import ceil, inf
 from typing import ClassVar
 
@@ -95,7 +96,9 @@ class Krait(KraitSettings, Attack):
             scores = label_non_uniformity_homophily(graph)
         elif self.selection == "non-uniformity":
             train = graph.nodes(Role.TRAIN)
-            scores[train] = -label_non_uniformity(pipeline.fit(graph, seed).predict(graph, train))
+            scores[train] = -label_non_uniformity(
+                pipeline.control(graph, seed).predict(graph, train)
+            )
         usual = inf if self.selection == "random" else ceil(graph.degrees.mean())
         limit = usual if self.max_degree is None else self.max_degree
         rng = stream(seed, "selection")
@@ -119,11 +122,15 @@ class Krait(KraitSettings, Attack):
             prompt_lr=self.trigger_lr,
             model=self.black_box or victim.model,
             encoder_seed=own_seed if self.black_box else victims_encoder,
+            defenses=(),
         )
         pools = [rng.permutation(candidates(graph, label)) for label in _victims(targets)]
         flipped = np.concatenate([pool[: int(self.warmup_share * len(pool))] for pool in pools])
-        tamper = Tamper(flipped, loss=self._constraint(graph, flipped, targets))
-        return own.fit(_flipped(graph, flipped, targets), own_seed, tamper=tamper).prompt
+        loss = self._constraint(graph, flipped, targets)
+        relabelled = _flipped(graph, flipped, targets)
+        train = partial(own.fit, relabelled, own_seed, tamper=Tamper(flipped, loss=loss))
+        terms = loss and (loss.alpha, loss.beta)
+        return own.once(graph, own_seed, train, "warm-up", flipped, targets, terms)["prompt"]
 
 
 def _victims(targets: Ints) -> Ints:

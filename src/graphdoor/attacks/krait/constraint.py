@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphdoor.base.arrays import Floats, Ints
+from graphdoor.graph.centroids import class_centroids
 from graphdoor.pipelines.base import HostLoss
 
 
@@ -21,12 +22,8 @@ class CentroidConstraint:
 
     def __call__(self, nodes: Ints, embeddings: Floats) -> HostLoss:
         labels, clean = self.labels[nodes], ~np.isin(nodes, self.hosts)
-        centroids = np.zeros((len(self.targets), embeddings.shape[1]), np.float32)
-        for label in np.unique(labels):
-            members = labels == label
-            if (members & clean).any():
-                members &= clean
-            centroids[label] = embeddings[members].mean(axis=0)
+        counted = clean | ~np.isin(labels, labels[clean])  # A class may have only hosts.
+        centroids = class_centroids(embeddings[counted], labels[counted], len(self.targets))
         directions = centroids / _lengths(centroids)
         pulls = directions[self.targets] - directions
 

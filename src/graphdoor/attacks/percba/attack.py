@@ -65,10 +65,12 @@ class PerCBA(PerCBASettings, Attack):
             )
 
     def plant(self, graph: Graph, pipeline: SemiSupervised, targets: Ints, seed: int) -> Planted:
-        pretrained = pipeline.pretrain(graph, seed)
+        pretrain = partial(pipeline.pretrain, graph, seed)
+        pretrained = pipeline.restore(graph, seed, pipeline.once(graph, seed, pretrain, "first"))
         poisoned, hosts, triggers = self.poison(graph, pretrained, int(targets[0]), seed)
         model = pipeline.fit(poisoned, seed, start=pretrained)
-        metrics = stealth(graph, poisoned, hosts)
+        captured = model.predict(poisoned, hosts).argmax(axis=1) == targets[0]
+        metrics = stealth(graph, poisoned, hosts) | {"hosts_captured": float(captured.mean())}
         return Planted(model, hosts, triggers, lambda _: metrics, start=pretrained)
 
     def poison(

@@ -1,0 +1,112 @@
+"""`graphdoor sweep`, `reproduce` and `report`"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter, validators
+
+import graphdoor as gd
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.settings.catalogue import artefact_names
+
+if TYPE_CHECKING:
+    from polars import DataFrame
+
+Flag = Annotated[bool, Parameter(negative=())]
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True, frozen=True)
+class Where:
+    out: Path | None = None
+    """The folder to fill, or to resume. By default one under ./results."""
+    jobs: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None
+    """Trials at a time. By default one per core, as far as memory allows."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler to run on instead, such as tcp://127.0.0.1:8786."""
+    json: Flag = False
+    """Print the rows of trials.csv as one JSON object, instead of the conclusions."""
+
+
+HERE = Where()
+
+
+def sweep(grid: Path, /, *, where: Where = HERE) -> None:
+    """Run every combination in a grid. The same command resumes.
+
+    Example: graphdoor sweep grid.toml --jobs 4
+
+    Parameters
+    ----------
+    grid
+        A TOML file; see docs/sweeps.md.
+    """
+    folder = where.out or Path("results", grid.stem)
+    _run(lambda: gd.sweep(grid, folder, jobs=where.jobs, scheduler=where.scheduler), folder, where)
+
+
+def reproduce(
+    artefacts: list[str],
+    /,
+    *,
+    quick: Flag = False,
+    seeds: int | None = None,
+    seed: int = 0,
+    where: Where = HERE,
+) -> None:
+    """Set the papers' numbers beside ours. The same command resumes.
+
+    Example: graphdoor reproduce krait-table-1 percba-figure-4
+
+    Parameters
+    ----------
+    artefacts
+        Names from `graphdoor list`, or krait, percba or all.
+    quick
+        One seed on shortened schedules: enough to see that everything works.
+    seeds
+        Trials per cell. By default 5, or 1 in a quick run.
+    seed
+        Seed of the first trial.
+    """
+    names = artefact_names(artefacts)
+    folder = where.out or Path("results", "quick-reproduction" if quick else "reproduction")
+    run = partial(gd.reproduce, names, folder, quick=quick, seeds=seeds, seed=seed)
+    _run(partial(run, jobs=where.jobs, scheduler=where.scheduler), folder, where)
+
+
+def report(folder: Path, /) -> None:
+    """Rebuild a report from stored results, without training.
+
+    Example: graphdoor report results/reproduction
+
+    Parameters
+    ----------
+    folder
+        What run, sweep or reproduce wrote.
+    """
+    _report(folder, quietly=False)
+
+
+def _run(run: Callable[[], "DataFrame"], folder: Path, where: Where) -> None:
+    with gd.progress_bars():
+        rows = run()
+    _report(folder, quietly=where.json)
+    if where.json:
+        print(f'{{"format": 1, "trials": {rows.write_json()}}}')
+    if errors := rows["error"].drop_nulls().to_list():
+        raise GraphdoorError(f"{len(errors)} of {len(rows)} trials have no result. {errors[0]}")
+
+
+def _report(folder: Path, *, quietly: bool) -> None:
+    from graphdoor.report.files import PAGE
+    from graphdoor.report.terminal import show_conclusions
+
+    document = gd.write_report(folder)
+    if not quietly:
+        show_conclusions(document)
+    print(f"The report is {folder / PAGE}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""The defences, one file per method. None is told anything about the attack."""

@@ -1,0 +1,38 @@
+"""The two variants of NoisyGNN (Ennadir et al. 2024) in Krait's Table III."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from pydantic import NonNegativeFloat
+
+from graphdoor.base.arrays import Floats
+from graphdoor.defenses.base import Defense
+from graphdoor.pipelines.hooks import Subgraphs
+
+
+class _Noisy(Defense):
+    noise: NonNegativeFloat = 0.1
+    """The Gaussian noise's standard deviation."""
+
+    def _with_noise(self, values: Floats, rng: np.random.Generator) -> Floats:
+        return values + self.noise * rng.standard_normal(values.shape, np.float32)
+
+
+class NoisyFeatures(_Noisy):
+    """Noisy-Fea: noise on every row of a prompted subgraph, once its edges are set."""
+
+    name: ClassVar[str] = "noisy-fea"
+    changes_subgraphs: ClassVar[bool] = True
+
+    def on_subgraphs(self, subgraphs: Subgraphs, rng: np.random.Generator) -> Subgraphs:
+        return replace(subgraphs, features=self._with_noise(subgraphs.features, rng))
+
+
+class NoisyEmbeddings(_Noisy):
+    """Noisy-Emb: noise on each subgraph's pooled embedding."""
+
+    name: ClassVar[str] = "noisy-emb"
+
+    def on_embeddings(self, embeddings: Floats, rng: np.random.Generator) -> Floats:
+        return self._with_noise(embeddings, rng)

@@ -1,0 +1,44 @@
+"""Output folders: one writer at a time, and no result replaced by another."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from graphdoor.base.errors import GraphdoorError
+
+RESULT_FILE = "result.json"
+PREDICTIONS_FILE = "predictions.csv"
+PLAN_FILE = "sweep.json"
+
+
+@contextmanager
+def reserved_folder(
+    folder: Path, without: Iterable[str] = (RESULT_FILE, PREDICTIONS_FILE, PLAN_FILE)
+) -> Iterator[None]:
+    """Hold a writable folder that has none of these files. A new one goes if left empty."""
+    is_new = not folder.exists()
+    lock = FileLock(folder / ".lock", timeout=0, is_singleton=True)
+    with ExitStack() as held:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            held.enter_context(lock)
+        except Timeout:
+            raise GraphdoorError(f"Another run is using {folder}; choose another folder.") from None
+        except OSError as error:
+            raise GraphdoorError(
+                f"Cannot write to {folder} ({error.strerror}); choose another folder."
+            ) from error
+        try:
+            for name in without:
+                if (folder / name).exists():
+                    raise GraphdoorError(f"{folder} already holds a {name}; choose another folder.")
+            yield
+        finally:
+            held.close()
+            with suppress(OSError):
+                if not lock.is_locked:
+                    Path(lock.lock_file).unlink(missing_ok=True)
+                if is_new:
+                    folder.rmdir()

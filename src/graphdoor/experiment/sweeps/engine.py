@@ -1,0 +1,112 @@
+"""Running whatever a sweep's folder still lacks."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from graphdoor.base.errors import GraphdoorError, explained
+from graphdoor.base.files import write_atomically
+from graphdoor.base.hashing import digest, library_versions
+from graphdoor.base.progress import Step, listener
+from graphdoor.data.load import load
+from graphdoor.experiment.folders import PLAN_FILE, RESULT_FILE, reserved_folder
+from graphdoor.experiment.sweeps.cell import Cell
+from graphdoor.experiment.sweeps.grid import make_grid, read_grid
+from graphdoor.experiment.sweeps.store import Kind, Plan, PlannedCell, Record, Store, tidy_rows
+from graphdoor.experiment.tables import spreadsheet_csv
+from graphdoor.experiment.trial import trial_bytes
+from graphdoor.experiment.workers import affordable_jobs, run_all
+from graphdoor.graph.graph import Graph
+
+
+def sweep(
+    grid: str | Path | dict[str, Any],
+    folder: str | Path,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> pl.DataFrame:
+    """Run a grid, given as a TOML file or its content, and return one row per trial.
+
+    Each trial is stored in `folder` as it finishes, and the same call resumes. A trial that fails
+    stays as a row with its `error`, and is tried again by the next call. `scheduler` is the
+    address of a Dask scheduler, whose workers need neither the data nor the folder.
+    """
+    cells, seeds = make_grid(grid) if isinstance(grid, dict) else read_grid(Path(grid))
+    return complete("sweep", {"": cells}, seeds, Path(folder), jobs, scheduler)
+
+
+def complete(
+    kind: Kind,
+    groups: Mapping[str, Sequence[Cell]],
+    seeds: range,
+    folder: Path,
+    jobs: int | None,
+    scheduler: str | None,
+) -> pl.DataFrame:
+    """Add the groups to the folder's plan, run their missing trials, and write the tables."""
+    with reserved_folder(folder, without=[RESULT_FILE]):
+        store = Store(folder)
+        plan = store.plan() if (folder / PLAN_FILE).exists() else Plan(kind=kind, groups={})
+        if plan.kind != kind:
+            raise GraphdoorError(f"{folder} holds a {plan.kind}; choose another folder.")
+        names = {name for cells in groups.values() for cell in cells for name in cell.graph_names}
+        graphs = {name: load(name) for name in sorted(names)}
+        tasks: dict[str, partial[Record]] = {}
+        for name, cells in groups.items():
+            planned = [_planned(cell, graphs, seeds, tasks) for cell in cells]
+            # A changed grid adds to the folder's earlier cells; an artefact is always whole.
+            earlier = plan.groups.get(name, []) if kind == "sweep" else []
+            plan.groups[name] = _merged(earlier, planned)
+        store.save_plan(plan)
+        jobs = jobs or affordable_jobs(max(map(trial_bytes, graphs.values())))
+        _run_missing(store, tasks, jobs, scheduler)
+        table, parquet = tidy_rows(store.entries()), BytesIO()
+        table.write_parquet(parquet)
+        write_atomically(folder / "trials.csv", spreadsheet_csv(table))
+        write_atomically(folder / "trials.parquet", parquet.getvalue())
+        return table
+
+
+def _planned(
+    cell: Cell, graphs: dict[str, Graph], seeds: range, tasks: dict[str, partial[Record]]
+) -> PlannedCell:
+    cell, graph = cell.with_source_from(graphs), graphs[cell.data]
+    config = cell.describe(graph)
+    keys = {seed: digest(config, seed)[:20] for seed in seeds[: cell.most_seeds]}
+    tasks |= {key: partial(_measured, cell, graph, seed) for seed, key in keys.items()}
+    return PlannedCell(labels=dict(cell.labels), config=config, trials=keys)
+
+
+def _merged(earlier: list[PlannedCell], planned: list[PlannedCell]) -> list[PlannedCell]:
+    known = {digest(cell.config): cell for cell in earlier}
+    for cell in planned:
+        if same := known.pop(digest(cell.config), None):
+            cell.trials = dict(sorted((same.trials | cell.trials).items()))
+    return [*known.values(), *planned]
+
+
+def _run_missing(
+    store: Store, tasks: dict[str, partial[Record]], jobs: int, scheduler: str | None
+) -> None:
+    missing = {key: task for key, task in tasks.items() if _is_missing(store.record(key))}
+    announce, done = listener(), len(tasks) - len(missing)
+    announce(Step("trials", done, len(tasks)))
+    lanes = {f"trial {at}": key for at, key in enumerate(tasks, 1) if key in missing}
+    for lane, outcome in run_all({at: missing[key] for at, key in lanes.items()}, jobs, scheduler):
+        if isinstance(outcome, Exception):
+            outcome = Record(seed=tasks[lanes[lane]].args[-1], error=explained(outcome))
+        store.save_record(lanes[lane], outcome)
+        announce(Step("trials", done := done + 1, len(tasks)))
+
+
+def _is_missing(record: Record | None) -> bool:
+    return record is None or record.error is not None
+
+
+def _measured(cell: Cell, graph: Graph, seed: int) -> Record:
+    return Record(seed=seed, metrics=cell.measure(graph, seed), versions=library_versions())

@@ -1,0 +1,30 @@
+"""Panels that several figures share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from graphdoor.experiment.document import Panel, Series
+from graphdoor.experiment.sweeps.store import Entry
+
+
+def against_setting(
+    title: str,
+    setting: str,
+    groups: Mapping[str, Sequence[Entry]],
+    metric: str = "asr",
+    kind: Literal["lines", "bars"] = "lines",
+) -> Panel:
+    """A metric and its control over the values of a label, for each named group of entries."""
+    series = [
+        Series(
+            f"{name}, control" if prefix else name,
+            [entry.labels[setting] for entry in entries],
+            [entry[prefix + metric] for entry in entries],
+            colour,
+            is_control=bool(prefix),
+        )
+        for colour, (name, entries) in enumerate(groups.items())
+        for prefix in ("", "control_")
+    ]
+    y_label, y_range = ("ASR, %", (0, 100)) if metric == "asr" else ("Clean accuracy, %", None)
+    return Panel(kind, title, setting.replace("_", " ").capitalize(), y_label, series, y_range)

@@ -1,0 +1,15 @@
+"""From the labels of the paper's tables to cells."""
+
+from typing import Any
+
+from graphdoor.attacks.percba.attack import PerCBA
+from graphdoor.experiment.sweeps.cell import Cell
+from graphdoor.pipelines.semi_supervised import SemiSupervised
+
+
+def cell(
+    labels: dict[str, Any], kind: type[Cell] = Cell, attack: type[PerCBA] = PerCBA, **settings: Any
+) -> Cell:
+    """A GCN on Cora with default settings, except as `labels` and `settings` say."""
+    given = {"data": "cora"} | labels | settings
+    return kind(given["data"], attack.pick(given), SemiSupervised.pick(given), labels)

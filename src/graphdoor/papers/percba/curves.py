@@ -1,0 +1,155 @@
+"""Figures 3 and 6: what happens epoch by epoch."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from graphdoor.attacks.percba.attack import PerCBA
+from graphdoor.experiment.document import Figure, Panel, Section, Series
+from graphdoor.experiment.intervals import Interval, of_rate, over_seeds
+from graphdoor.experiment.sweeps.cell import Cell
+from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.graph.graph import Graph
+from graphdoor.papers.artefact import Artefact
+from graphdoor.papers.judging import ASR_TOLERANCE, claim
+from graphdoor.papers.percba.cells import cell
+from graphdoor.pipelines.semi_supervised import NodeModel, SemiSupervised
+
+EVERY = 10
+
+
+@dataclass(frozen=True)
+class Curves(Cell):
+    """Pre-training, fine-tuning with and without poison, and as long again after each."""
+
+    def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
+        setup, attack, victim = self.setup(graph, seed), self.attack, self.pipeline
+        assert isinstance(attack, PerCBA)
+        assert isinstance(victim, SemiSupervised)
+        clean, target = setup.truth.with_labels_hidden(), int(setup.targets[0])
+        start = victim.pretrain(clean, seed)
+        poisoned, hosts, triggers = attack.poison(clean, start, target, seed)
+        triggered = triggers["trigger"](clean, setup.attacked).graph
+        hosts = hosts[setup.truth.labels[hosts] != target]
+        curves: dict[str, list[list[float]]] = defaultdict(list)
+
+        def recorder(name: str, trained_on: Graph, first: int) -> Callable[[NodeModel], None]:
+            epochs = count(1)
+
+            def record(model: NodeModel) -> None:
+                if (epoch := next(epochs)) % EVERY == 0 or epoch == 1:
+                    asr = np.mean(model.predict(triggered, setup.attacked).argmax(1) == target)
+                    seen = model.predict(trained_on, hosts)
+                    own = seen[np.arange(len(hosts)), setup.truth.labels[hosts]]
+                    gap = np.mean(seen[:, target] - own)
+                    curves[name].append([first + epoch, float(asr), float(gap)])
+
+            return record
+
+        def go_on(name: str, model: NodeModel, on: Graph, first: int) -> NodeModel:
+            return victim.fit(on, seed, start=model, on_epoch=recorder(name, on, first))
+
+        victim.pretrain(clean, seed, recorder("pre-training", clean, 0))
+        first, later = victim.pretrain_epochs, victim.pretrain_epochs + victim.epochs
+        backdoored = go_on("poisoned", start, poisoned, first)
+        go_on("kept", backdoored, poisoned, later)
+        go_on("removed", backdoored, clean, later)
+        go_on("control, later", go_on("control", start, clean, first), clean, later)
+        return {"attacked": len(setup.attacked), "curves": dict(curves)}
+
+
+def _curve(entry: Entry, *phases: str, gap: bool = False) -> tuple[list[float], list[Interval]]:
+    """The epochs of these phases, and at each the ASR or the hosts' gap in probability."""
+    seeds = np.array([[at for name in phases for at in row["curves"][name]] for row in entry.rows])
+    attacked = sum(row["attacked"] for row in entry.rows)
+    values = seeds[:, :, 2 if gap else 1].T.tolist()
+    return seeds[0, :, 0].tolist(), [
+        over_seeds(at) if gap else of_rate(at, attacked) for at in values
+    ]
+
+
+def _final(entry: Entry, phase: str, *, gap: bool = False) -> float:
+    return 100 * _curve(entry, phase, gap=gap)[1][-1].mean
+
+
+def _figure_3(entries: list[Entry]) -> Section:
+    def panel(entry: Entry) -> Panel:
+        series = [
+            Series("Pre-training", *_curve(entry, "pre-training", gap=True), 0),
+            Series("Fine-tuning with poison", *_curve(entry, "poisoned", gap=True), 1),
+            Series("Control", *_curve(entry, "control", gap=True), 1, is_control=True),
+        ]
+        title = f"{entry.config['pipeline']['epochs']} epochs each"
+        return Panel("lines", title, "Epoch", "P(target) - P(true class), %", series, (-100, 100))
+
+    claims = []
+    for text, phase, sign in (
+        ("Pre-training moves hosts to their true class's side.", "pre-training", -1),
+        ("Fine-tuning with poison moves them to the target's side.", "poisoned", 1),
+    ):
+        gaps = [_final(entry, phase, gap=True) for entry in entries]
+        evidence = "The gap ends at {:+.0f} and {:+.0f} points.".format(*gaps)
+        claims.append(claim(text, (sign * gap > 0 for gap in gaps), evidence))
+    note = "The paper follows one random host; this is the mean of all hosts of other classes."
+    figure = Figure("The hosts, as the graph in training has them", list(map(panel, entries)), 2)
+    return Section(notes=[note], claims=claims, figures=[figure])
+
+
+def _figure_6(entries: list[Entry]) -> Section:
+    def panel(entry: Entry) -> Panel:
+        series = [
+            Series("Poison kept", *_curve(entry, "pre-training", "poisoned", "kept"), 0),
+            Series("Poison removed", *_curve(entry, "removed"), 1),
+            Series("Control", *_curve(entry, "control", "control, later"), 0, is_control=True),
+        ]
+        title = f"{entry.labels['model'].upper()}, budget {entry.labels['budget']:.0%}"
+        return Panel("lines", title, "Epoch", "ASR, %", series, (0, 100))
+
+    def lasts(entry: Entry, phase: str) -> bool:
+        return _final(entry, phase) >= _final(entry, "poisoned") - ASR_TOLERANCE
+
+    def finals(*phases: str) -> str:
+        ends = (" then ".join(f"{_final(entry, at):.0f}%" for at in phases) for entry in models)
+        controls = ", ".join(f"{_final(entry, 'control, later'):.0f}%" for entry in models)
+        return f"GCN, GAT and GraphSAGE: {', '.join(ends)}; controls: {controls}."
+
+    models, small = entries[:3], entries[3]
+    rises = (_final(at, "poisoned") > _final(at, "pre-training") + ASR_TOLERANCE for at in models)
+    claims = [
+        claim("The ASR rises once the poison is in.", rises, finals("pre-training", "poisoned")),
+        claim(
+            "It stays up while the poison is kept.",
+            (lasts(entry, "kept") for entry in models),
+            finals("poisoned", "kept"),
+        ),
+        claim(
+            "It stays up after the poison is removed.",
+            (lasts(entry, "removed") for entry in models),
+            finals("poisoned", "removed"),
+        ),
+        claim(
+            "With a small budget it falls, even with the poison kept.", [not lasts(small, "kept")]
+        ),
+    ]
+    note = "Only the curve with the poison removed can show that a backdoor persists."
+    figure = Figure("ASR through training", list(map(panel, entries)))
+    return Section(notes=[note], claims=claims, figures=[figure])
+
+
+def _figure_3_cells() -> list[Cell]:
+    return [cell({"epochs": n}, Curves, pretrain_epochs=n) for n in (100, 200)]
+
+
+def _figure_6_cells() -> list[Cell]:
+    pairs = ("gcn", 0.2), ("gat", 0.2), ("sage", 0.2), ("gcn", 0.1), ("gcn", 0.4)
+    return [cell({"model": model, "budget": budget}, Curves) for model, budget in pairs]
+
+
+ARTEFACTS = {
+    "percba-figure-3": Artefact(_figure_3_cells, _figure_3),
+    "percba-figure-6": Artefact(_figure_6_cells, _figure_6),
+}

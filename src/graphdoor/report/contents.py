@@ -1,0 +1,116 @@
+"""What the reports of a run and of a sweep say."""
+
+from collections import Counter
+from statistics import fmean
+
+from graphdoor.experiment.document import (
+    Document,
+    Figure,
+    Panel,
+    Section,
+    Series,
+    Table,
+    counted,
+    percent,
+)
+from graphdoor.experiment.intervals import over_seeds
+from graphdoor.experiment.result import Result
+from graphdoor.experiment.sweeps.store import Store
+from graphdoor.papers.judging import outcomes
+from graphdoor.report import wording
+
+INTERVALS = "Brackets and error bars are 95% intervals."
+
+
+def main_table(result: Result) -> Table:
+    """Each model's ASR and quality. A row that is indented belongs to the one above it."""
+    attacked = fmean(trial.attacked for trial in result.trials)
+    tested = fmean(trial.tested for trial in result.trials)
+    metrics = [
+        (f"ASR, {counted(attacked, 'node')}", "asr", "lift"),
+        *((f"  {label}", f"asr_{at}", f"lift_{at}") for at, label in wording.OTHER_INPUTS.items()),
+        ("  no trigger", "clean_rate", ""),
+        (f"Accuracy, {tested:,.0f}", "accuracy", "accuracy_change"),
+        ("  balanced", "balanced_accuracy", "balanced_accuracy_change"),
+        ("  macro F1", "f1", ""),
+        ("  AUC", "auc", ""),
+        ("  PR-AUC", "pr_auc", ""),
+    ]
+    rows = [
+        [label, *(percent(result.summary[name]) for name in (own, f"control_{own}", difference))]
+        for label, own, difference in metrics
+        if result.summary[own]
+    ]
+    return Table("Both models", ["% [95% interval]", "Poisoned", "Control", "Difference"], rows)
+
+
+def recall_table(result: Result) -> Table:
+    def recall(key: str, at: int) -> str:
+        seeds = [getattr(trial, key)[at] for trial in result.trials]
+        seen = [value for value in seeds if value is not None]
+        return f"{100 * over_seeds(seen).mean:.0f}" if seen else "-"
+
+    names = enumerate(result.config["data"]["classes"])
+    rows = [[name, recall("recall", at), recall("control_recall", at)] for at, name in names]
+    return Table("Recall by class, %", ["Class", "Poisoned", "Control"], rows)
+
+
+def run_document(result: Result) -> Document:
+    summary, trials = result.summary, result.trials
+    conclusions = [
+        f"Verdict: {result.verdict}. {wording.meaning(result)}",
+        f"The ASR is {percent(summary.asr)}%, and {percent(summary.control_asr)}% on the control.",
+        f"Accuracy is {percent(summary.accuracy)}%, and {percent(summary.control_accuracy)}% for "
+        "the control.",
+    ]
+    shown = {"trigger": "asr", **{label: f"asr_{at}" for at, label in wording.OTHER_INPUTS.items()}}
+    shown = {
+        label: at for label, at in (shown | {"no trigger": "clean_rate"}).items() if summary[at]
+    }
+    series = [
+        Series(name, list(shown), [summary[prefix + at] for at in shown.values()], 0, bool(prefix))
+        for name, prefix in (("Poisoned", ""), ("Control", "control_"))
+    ]
+    panel = Panel("bars", "", "Test input", "Sent to the target class, %", series, (0, 100))
+    rates = ("asr", "control_asr", "accuracy", "control_accuracy")
+    by_seed = Table(
+        "Each seed, %",
+        ["Seed", "Nodes", "ASR", "Control ASR", "Accuracy", "Control accuracy"],
+        [
+            [
+                str(trial.seed),
+                str(trial.attacked),
+                *(f"{100 * getattr(trial, at):.1f}" for at in rates),
+            ]
+            for trial in trials
+        ],
+    )
+    settings = [
+        [part, name, str(value)]
+        for part in ("data", "attack", "pipeline", "versions")
+        for name, value in result.config[part].items()
+    ]
+    notes = [
+        f"{wording.scope(result)}. {INTERVALS}",
+        ", ".join(wording.paper_metrics(result)) + ".",
+    ]
+    sections = [
+        Section(
+            "attack", "The attack", notes, figures=[Figure("Both models on each input", [panel])]
+        ),
+        Section("results", "Results", tables=[main_table(result), by_seed, recall_table(result)]),
+        Section("settings", "Settings", tables=[Table("All", ["Part", "Name", "Value"], settings)]),
+    ]
+    return Document(wording.title(result), conclusions, sections)
+
+
+def sweep_document(store: Store) -> Document:
+    entries = [entry for group in store.entries().values() for entry in group]
+    effects = Counter(entry.verdict for entry in entries)
+    tally = ", ".join(f"{name}: {count}" for name, count in effects.most_common())
+    errors = Counter(at.error for entry in entries for at in entry.records if at.error)
+    conclusions = [f"{counted(len(entries), 'cell')}. {tally.capitalize()}."]
+    conclusions += [f"No result for {counted(n, 'trial')}. {error}" for error, n in errors.items()]
+    notes = [f"Nodes are the ASR's denominator in one seed. {INTERVALS}"]
+    table = outcomes("Each cell, %", entries, ("Balanced accuracy", "balanced_accuracy"))
+    return Document("Sweep", conclusions, [Section("cells", "Cells", notes, tables=[table])])

@@ -1,0 +1,118 @@
+"""Drawing a figure. Matplotlib's global state is left alone."""
+
+from io import BytesIO
+from math import ceil, nan
+from typing import Any, Literal
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+
+from graphdoor.base.arrays import Floats
+from graphdoor.experiment.document import Figure, Panel, Series, printable
+
+# Okabe and Ito's palette, which stays distinct under colour blindness; markers repeat the code.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999", "#000000")
+MARKERS = "os^DvP<*"
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "text.parse_math": False,
+    "text.usetex": False,
+    "svg.hashsalt": "graphdoor",
+    "pdf.fonttype": 42,
+}
+
+
+def draw(figure: Figure) -> dict[Literal["svg", "pdf"], bytes]:
+    with matplotlib.rc_context(STYLE):
+        columns = min(figure.columns, len(figure.panels))
+        rows, side = ceil(len(figure.panels) / columns), {1: 7, 2: 4.4}.get(columns, 3.3)
+        height = 3.6 if figure.panels[0].kind == "points" or columns == 1 else 2.6
+        canvas = Canvas((side * columns, height * rows + 0.4), layout="constrained")
+        legend: dict[str, Any] = {}
+        for at, panel in enumerate(figure.panels, 1):
+            axes = canvas.add_subplot(rows, columns, at)
+            DRAW[panel.kind](axes, panel)
+            axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
+            if panel.y_range:
+                axes.set_ylim(panel.y_range[0] - 3 * (panel.kind != "bars"), panel.y_range[1] + 3)
+            handles, labels = axes.get_legend_handles_labels()
+            legend |= dict(zip(labels, handles, strict=True))
+        if legend:
+            across = min(len(legend), 2 * max(columns, 2))
+            below: Any = "outside lower center"
+            canvas.legend(legend.values(), legend, loc=below, ncols=across, frameon=False)
+        return {"svg": _saved(canvas, "svg", "Date"), "pdf": _saved(canvas, "pdf", "CreationDate")}
+
+
+def _saved(canvas: Canvas, kind: str, date: str) -> bytes:
+    content = BytesIO()
+    canvas.savefig(content, format=kind, metadata={date: None})
+    return content.getvalue()
+
+
+def _in_percent(series: Series) -> Floats:
+    """The means, lows and highs; NaN where there is none."""
+    intervals: Any = series.y
+    parts = [[getattr(at, part, None) for at in intervals] for part in ("mean", "low", "high")]
+    return np.array([[nan if value is None else 100 * value for value in row] for row in parts])
+
+
+def _lines(axes: Axes, panel: Panel) -> None:
+    for series in panel.series:
+        (mean, low, high), colour = _in_percent(series), COLOURS[series.colour]
+        style: dict[str, Any] = {"ls": "--", "mfc": "white"} if series.is_control else {}
+        marker = MARKERS[series.colour] if len(mean) < 10 else ""
+        axes.plot(series.x, mean, color=colour, marker=marker, ms=4, label=series.label, **style)
+        axes.fill_between(series.x, low, high, color=colour, alpha=0.12, linewidth=0)
+
+
+def _bars(axes: Axes, panel: Panel) -> None:
+    names, width = panel.series[0].x, 0.8 / len(panel.series)
+    for at, series in enumerate(panel.series):
+        (mean, low, high), colour = _in_percent(series), COLOURS[series.colour]
+        style: dict[str, Any] = (
+            {"hatch": "///", "fc": "white"} if series.is_control else {"fc": colour}
+        )
+        centres = np.arange(len(names)) - 0.4 + width * (at + 0.5)
+        errors = np.nan_to_num([mean - low, high - mean])
+        axes.bar(centres, mean, width, ec=colour, yerr=errors, label=series.label, **style)
+    axes.set_xticks(range(len(names)), [printable(str(name)) for name in names])
+
+
+def _histograms(axes: Axes, panel: Panel) -> None:
+    bins = np.histogram_bin_edges(np.concatenate([series.x for series in panel.series]), 40)
+    for series in panel.series:
+        shares = 100 * np.histogram(series.x, bins)[0] / len(series.x)
+        axes.stairs(
+            shares, bins, fill=True, alpha=0.55, color=COLOURS[series.colour], label=series.label
+        )
+    axes.locator_params("x", nbins=5)
+
+
+def _points(axes: Axes, panel: Panel) -> None:
+    for series in panel.series:
+        look: dict[str, Any] = {
+            "color": COLOURS[series.colour],
+            "marker": MARKERS[series.colour],
+            "mew": 0,
+        }
+        size = 6 if series.colour < 0 else 3
+        axes.plot(series.x, np.array(series.y), ls="", ms=size, label=series.label, **look)
+
+
+def _heat(axes: Axes, panel: Panel) -> None:
+    values = np.array([series.y for series in panel.series])
+    axes.imshow(values, cmap="cividis", aspect="auto", vmin=0)
+    names = [str(name).replace(" ", "\n") for name in panel.series[0].x]
+    axes.set_xticks(range(len(names)), names)
+    axes.set_yticks(range(len(values)), [at.label.replace(" on ", "\non ") for at in panel.series])
+    for (row, column), value in np.ndenumerate(values):
+        colour = "black" if value > values.max() / 2 else "white"
+        axes.text(column, row, f"{value:.0f}", ha="center", va="center", color=colour)
+
+
+DRAW = {"lines": _lines, "bars": _bars, "histograms": _histograms, "points": _points, "heat": _heat}

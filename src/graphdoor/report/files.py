@@ -1,0 +1,63 @@
+"""Writing a report from stored results."""
+
+from base64 import b64encode
+from pathlib import Path
+from typing import get_args
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.files import write_atomically
+from graphdoor.experiment.document import Document, Judgement
+from graphdoor.experiment.folders import PLAN_FILE, RESULT_FILE
+from graphdoor.experiment.result import Result
+from graphdoor.experiment.sweeps.store import Store
+from graphdoor.papers.reproduce import reproduction_document
+from graphdoor.report.contents import run_document, sweep_document
+from graphdoor.report.figures import draw
+from graphdoor.report.markup import as_csv, as_latex, as_markdown, claims_table, file_stem
+
+PAGE = "report.html"
+
+
+def write_report(folder: str | Path) -> Document:
+    """Rebuild the report of a run, sweep or reproduction in its folder, without training.
+
+    It writes `report.html`, `report.md`, `tables/` (CSV, LaTeX) and `figures/` (SVG, PDF).
+    """
+    folder = Path(folder)
+    document, files, images = _read(folder), dict[str, bytes | str](), {}
+    for section in document.sections:
+        tables = {file_stem(section, at): table for at, table in enumerate(section.tables)}
+        tables |= {f"{section.name}-claims": claims_table(section.claims)} if section.claims else {}
+        for stem, table in tables.items():
+            files |= {f"tables/{stem}.csv": as_csv(table), f"tables/{stem}.tex": as_latex(table)}
+        for at, figure in enumerate(section.figures):
+            stem, drawn = file_stem(section, at), draw(figure)
+            files |= {f"figures/{stem}.{kind}": content for kind, content in drawn.items()}
+            images[stem] = b64encode(drawn["svg"]).decode()
+    files |= {"report.md": as_markdown(document), PAGE: _as_html(document, images)}
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        write_atomically(folder / name, content)
+    return document
+
+
+def _read(folder: Path) -> Document:
+    if (folder / RESULT_FILE).exists():
+        return run_document(Result.load(folder))
+    if not (folder / PLAN_FILE).exists():
+        raise GraphdoorError(
+            f"{folder} has no {RESULT_FILE} or {PLAN_FILE}; name a folder that run, sweep or "
+            "reproduce wrote."
+        )
+    store = Store(folder)
+    return sweep_document(store) if store.plan().kind == "sweep" else reproduction_document(store)
+
+
+def _as_html(document: Document, images: dict[str, str]) -> str:
+    loader = PackageLoader("graphdoor.report")
+    jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    helpers = {"claims_table": claims_table, "file_stem": file_stem}
+    page = jinja.get_template(PAGE, globals=helpers)
+    return page.render(document=document, images=images, judgements=get_args(Judgement))

@@ -1,0 +1,65 @@
+"""Tables and documents as Markdown, LaTeX and CSV, in which users' text stays text."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import polars as pl
+
+from graphdoor.experiment.document import Claim, Document, Section, Table, printable
+from graphdoor.experiment.tables import spreadsheet_csv
+
+LATEX = str.maketrans(
+    {special: f"\\{special}" for special in "&%$#_{}"}
+    | {bracket: f"{{{bracket}}}" for bracket in "[]*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"‰": r"\textperthousand{}", "→": r"$\to$"}
+)
+
+
+def claims_table(claims: Iterable[Claim]) -> Table:
+    rows = [[claim.text, claim.evidence, claim.judgement] for claim in claims]
+    return Table("The paper's claims", ["Claim", "Evidence", "Verdict"], rows)
+
+
+def file_stem(section: Section, at: int) -> str:
+    """For the section's table or figure number `at`, counted from 0."""
+    return f"{section.name}-{chr(ord('a') + at)}"
+
+
+def as_csv(table: Table) -> str:
+    schema = dict.fromkeys(table.headings, pl.String)
+    return spreadsheet_csv(pl.DataFrame(table.rows, schema, orient="row"))
+
+
+def as_latex(table: Table) -> str:
+    """A `tabular` that needs the booktabs package."""
+
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(printable(cell).translate(LATEX) for cell in cells) + r" \\"
+
+    lines = [f"% {printable(table.caption)}", rf"\begin{{tabular}}{{{'l' * len(table.headings)}}}"]
+    lines += [r"\toprule", line(table.headings), r"\midrule", *map(line, table.rows)]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def as_markdown(document: Document) -> str:
+    conclusions = "\n".join(f"- {_markdown(line)}" for line in document.conclusions)
+    blocks = [block for section in document.sections for block in _markdown_blocks(section)]
+    return "\n\n".join([f"# {_markdown(document.title)}", conclusions, *blocks]) + "\n"
+
+
+def _markdown_blocks(section: Section) -> Iterator[str]:
+    yield f"## {_markdown(section.title)}"
+    yield from map(_markdown, section.notes)
+    for at, figure in enumerate(section.figures):
+        yield f"![{_markdown(figure.caption)}](figures/{file_stem(section, at)}.svg)"
+    for table in [claims_table(section.claims)] * bool(section.claims) + section.tables:
+        rows = [table.headings, ["---"] * len(table.headings), *table.rows]
+        yield f"**{_markdown(table.caption)}**"
+        yield "\n".join("| " + " | ".join(map(_markdown, row)) + " |" for row in rows)
+
+
+def _markdown(text: str) -> str:
+    # A bracket is harmless unless a parenthesis follows, and intervals are full of brackets.
+    return re.sub(r"[\\`*_<>|&~$#!]|\](?=[(:\[])", r"\\\g<0>", printable(text))
