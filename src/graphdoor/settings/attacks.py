@@ -69,9 +69,9 @@ class PerCBASettings(Settings):
     """Share of a node's columns that the perturbation may change."""
     budget_layout: Literal["window", "random"] = "window"
     """Whether those columns lie around the node's first non-zero one, or anywhere."""
-    radius: NonNegativeFloat = 8.0
+    radius: NonNegativeFloat = 16.0
     """L2 bound on a node's perturbation, in units of each column's range."""
-    steps: NonNegativeInt = 20
+    steps: NonNegativeInt = 60
     """PGD steps. They shrink evenly, and are 2.5 x radius long in all."""
     ccdf_x: float = 0.5
     """Sets k1 = 1 - Phi(x): hosts get 1 - k1 of their perturbation, other unlabelled nodes k1."""
