@@ -100,6 +100,9 @@ def feature_times(name):
     }
     for label, tamper in tampers.items():
         times[label] = per_step(partial(brief.fit, graph, 0, start=model, tamper=tamper))
+    for defense in (gd.GNNSVD(), gd.NoisyFeatures(), gd.NoisyEmbeddings()):
+        defended = defense(prompt.replace(rounds=2))
+        times[f"Prompt round under {defense.name}"] = per_step(partial(defended.fit, graph, 0))
     pretrained = semi.pretrain(few, 0)
     return times | {
         "Predict the test half": seconds(lambda: model.predict(graph, test)),

@@ -9,6 +9,7 @@ import torch
 
 import graphdoor as gd
 from graphdoor.attacks.krait.selection import select_hosts
+from graphdoor.base import cache
 from graphdoor.experiment.trial import Setup
 
 PROMPT = gd.PromptTuning(rounds=2, pretrain_steps=3, pretrain_batch_size=16)
@@ -19,6 +20,7 @@ CASES = [
     (gd.Krait(mode="all-to-all", selection="random", trigger_size=1), PROMPT.replace(model="gcn")),
     (gd.Krait(black_box="gcn"), PROMPT),
     (gd.Krait(method="modify"), PROMPT.replace(tuned=False, rounds=1)),
+    (gd.Krait(method="interact"), gd.NoisyFeatures()(gd.NoisyEmbeddings()(gd.GNNSVD()(PROMPT)))),
     (gd.PerCBA(hosts=20), SEMI),
     (gd.PerCBA(hosts=20, trigger="dense", regulate=False), SEMI.replace(model="gat")),
     (gd.PerCBA(hosts=20, trigger="random", budget_layout="random"), SEMI.replace(model="sage")),
@@ -41,7 +43,7 @@ def trained_weights(model):
 
 
 @every_attack
-def test_hidden_labels_reach_no_weight(attack, pipeline, small, monkeypatch):
+def test_hidden_labels_reach_no_weight(attack, pipeline, small, monkeypatch, tmp_path):
     graph = pipeline.split(small, 0)
     hidden, labels = graph.nodes(gd.Role.TEST, gd.Role.UNLABELLED), graph.labels.copy()
     labels[hidden] = np.random.default_rng(0).permutation(labels[hidden])
@@ -54,6 +56,7 @@ def test_hidden_labels_reach_no_weight(attack, pipeline, small, monkeypatch):
 
     monkeypatch.setattr(type(pipeline), "fit", recording)
     for version in (graph, graph.replace(labels=labels)):
+        monkeypatch.setenv("GRAPHDOOR_CACHE", str(tmp_path / str(len(trained))))
         trained.append([])
         gd.run(attack, pipeline, version, seeds=1)
     assert len(trained[0]) >= 2
@@ -69,7 +72,12 @@ def test_a_run_repeats_itself_and_changes_nothing(attack, pipeline, small, empty
 
     before = surroundings()
     cold, warm, other = (gd.run(attack, pipeline, small, seeds=1, seed=seed) for seed in (3, 3, 4))
-    assert cold.to_json() == warm.to_json()
+    cache.shrink_to(0)
+    assert (
+        cold.to_json()
+        == warm.to_json()
+        == gd.run(attack, pipeline, small, seeds=1, seed=3).to_json()
+    )
     assert cold.predictions.equals(warm.predictions)
     assert cold.trials[0].hosts != other.trials[0].hosts
     assert surroundings() == before
@@ -113,6 +121,7 @@ def test_krait_relaxes_the_degree_filter_only_as_far_as_it_must():
         (gd.Krait(black_box="gat"), False, True, False),
     ],
 )
+@pytest.mark.usefixtures("empty_cache")
 def test_kraits_hold_on_the_victim(small, monkeypatch, attack, learnt, before_prompt, has_loss):
     calls, fit = [], gd.PromptTuning.fit
 

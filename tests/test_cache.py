@@ -70,6 +70,25 @@ def test_the_least_recently_used_entry_makes_room(fetch, monkeypatch):
     assert [fetch("a"), fetch("c"), fetch("b")] == [False, False, True]
 
 
+def test_trials_share_their_control_and_warm_up(small, monkeypatch):
+    tunings, fit = [], gd.PromptTuning.fit
+    monkeypatch.setattr(gd.PromptTuning, "fit", lambda *a, **k: tunings.append(1) or fit(*a, **k))
+    counts = []
+    for attack in (gd.Krait(), gd.Krait(rate=0.2), gd.Krait(alpha=1), gd.Krait(target=1)):
+        tunings.clear()
+        gd.run(attack, gd.PromptTuning(rounds=1, pretrain_steps=2), small, seeds=1)
+        counts.append(len(tunings))
+    assert counts == [3, 1, 2, 2]
+
+
+def test_a_users_own_pipeline_is_never_served_from_the_cache(small):
+    class Own(gd.SemiSupervised):
+        pass
+
+    gd.run(gd.PerCBA(hosts=9, steps=1), Own(epochs=1, pretrain_epochs=1), small, seeds=1)
+    assert not cache.entries()
+
+
 def test_whatever_changes_a_result_changes_its_key(small, tmp_path, monkeypatch):
     pipeline = gd.PromptTuning(rounds=1, pretrain_steps=2)
     graph = pipeline.split(small, 0)

@@ -48,9 +48,14 @@ def test_json_output_is_the_result_file(graphdoor, tmp_path):
     for metric in ("asr", "control_asr", "lift", "accuracy", "control_accuracy"):
         interval = result["summary"][metric]
         assert interval["low"] <= interval["mean"] <= interval["high"]
-    assert {file.name for file in (tmp_path / "here").iterdir()} == {
+    written = {file.name for file in (tmp_path / "here").iterdir()}
+    assert written == {
         "result.json",
         "predictions.csv",
+        "report.html",
+        "report.md",
+        "tables",
+        "figures",
     }
 
 
@@ -85,6 +90,9 @@ def test_the_paper_preset_yields_to_options(graphdoor):
         (f"run percba {DATA} --hosts 400", "fewer hosts"),
         (f"run percba {DATA} --trigger-size 201", "lower the trigger size"),
         (f"run percba {DATA} --model gt", "'gcn', 'gat' or 'sage'"),
+        (f"run percba {DATA} --defense gnn-svd", "use it with prompt tuning"),
+        ("reproduce krait-tabel-1", "did you mean 'krait-table-1'"),
+        ("sweep nothing.toml", "No such file"),
         (f"run percba {DATA} --seeds 0", "Invalid seeds"),
     ],
 )
@@ -131,7 +139,8 @@ def test_ctrl_c_exits_with_130_and_leaves_nothing(tmp_path):
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as run:
-        assert "1 of 400" in run.stderr.readline()
+        assert "Running 400" in run.stderr.readline()
+        assert "of 400" in run.stderr.readline()
         os.killpg(run.pid, signal.SIGINT)
         assert "Traceback" not in run.stderr.read()
     assert run.returncode == 130

@@ -46,6 +46,19 @@ def test_krait_5_local_subgraph_homophily():
     assert local_subgraph_homophily(with_token, features) == approx([(2 + sqrt(2)) / 4])
 
 
+def test_krait_6_global_view_homophily():
+    # The middle hears (3, 0) / sqrt 2 + (0, 4) / sqrt 2; the last node has no neighbour.
+    path = gd.Graph.from_edges([(0, 1), (1, 2)], np.eye(4), [0] * 4)
+    found = gd.global_view_homophily(path, np.array([[3, 0], [1, 0], [0, 4], [1, 1]]))
+    assert found == approx([1, 0.6, 0, 0])
+
+
+def test_krait_7_centroid_similarity():
+    # The centroids are (3, 0) and (0, 2).
+    found = gd.centroid_similarity(floats([[3, 4], [3, -4], [0, 2]]), np.array([0, 0, 1]), 1)
+    np.testing.assert_allclose(found, [[0.6, 0.6, 1], [0.8, -0.8, 1], [-0.2, 1.4, 0]], atol=1e-6)
+
+
 def test_krait_9_label_non_uniformity():
     found = gd.label_non_uniformity(np.array([[1, 0, 0, 0], [0.25] * 4, [0.5, 0.25, 0.25, 0]]))
     assert found == approx([1.5, 0, 0.5])

@@ -1,4 +1,5 @@
 import csv
+import os
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,6 @@ import graphdoor as gd
 from graphdoor.base.progress import listen
 from graphdoor.experiment.intervals import of_difference, of_rate, over_seeds
 from graphdoor.experiment.metrics import is_collapsed, quality
-from graphdoor.experiment.result import Trial
 from graphdoor.experiment.summary import summarise, verdict
 from graphdoor.experiment.workers import run_all
 
@@ -49,9 +49,9 @@ def test_verdicts(asrs, control, collapsed, expected):
     same = {"seed": 0, "hosts": [], "attacked": 500, "tested": 500, "collapsed": collapsed}
     same |= {"accuracy": 0.8, "control_accuracy": 0.8, "control_clean_rate": 0.04}
     same |= {"control_asr": control, "evasion": control - 0.04, "amc": None}
-    trials = [Trial(asr=asr, lift=asr - control, **same) for asr in asrs]
-    assert verdict(summarise(trials), trials) == expected
-    assert summarise(trials).amc is None
+    trials = [{"asr": asr, "lift": asr - control, **same} for asr in asrs]
+    assert verdict(trials) == expected
+    assert summarise(trials)["amc"] is None
 
 
 def test_a_model_that_finds_no_fraud_is_collapsed_however_accurate():
@@ -81,9 +81,13 @@ def test_the_number_of_workers_changes_nothing(attack, victim, small, tmp_path, 
     assert sum(step.phase == "done" for step in heard) == 6
 
 
-def test_a_workers_error_reaches_the_caller():
-    with pytest.raises(gd.GraphdoorError, match="nowhere"):
-        list(run_all({name: partial(gd.load, "nowhere") for name in "ab"}, jobs=2))
+def test_a_failed_or_killed_worker_costs_only_its_own_tasks():
+    tasks = {"fails": partial(gd.load, "nowhere"), "dies": partial(os._exit, 1)}
+    found = dict(run_all(tasks | {str(at): partial(abs, -at) for at in range(9)}, jobs=2))
+    assert "lost" in str(found.pop("dies"))
+    assert isinstance(found.pop("fails"), gd.GraphdoorError)
+    assert len(found) == 9
+    assert sum(found[str(at)] == at for at in range(9)) >= 8
 
 
 def test_the_metrics_can_be_recounted_from_the_predictions(small):

@@ -59,9 +59,9 @@ def complete(
         tasks: dict[str, partial[Record]] = {}
         for name, cells in groups.items():
             planned = [_planned(cell, graphs, seeds, tasks) for cell in cells]
-            # A changed grid adds to the folder's earlier cells; an artefact is always whole.
+            # A changed grid adds to the folder's finished trials; an artefact is always whole.
             earlier = plan.groups.get(name, []) if kind == "sweep" else []
-            plan.groups[name] = _merged(earlier, planned)
+            plan.groups[name] = _merged(_finished(earlier, store), planned)
         store.save_plan(plan)
         jobs = jobs or affordable_jobs(max(map(trial_bytes, graphs.values())))
         _run_missing(store, tasks, jobs, scheduler)
@@ -80,6 +80,14 @@ def _planned(
     keys = {seed: digest(config, seed)[:20] for seed in seeds[: cell.most_seeds]}
     tasks |= {key: partial(_measured, cell, graph, seed) for seed, key in keys.items()}
     return PlannedCell(labels=dict(cell.labels), config=config, trials=keys)
+
+
+def _finished(cells: list[PlannedCell], store: Store) -> list[PlannedCell]:
+    for cell in cells:
+        cell.trials = {
+            at: key for at, key in cell.trials.items() if not _is_missing(store.record(key))
+        }
+    return [cell for cell in cells if cell.trials]
 
 
 def _merged(earlier: list[PlannedCell], planned: list[PlannedCell]) -> list[PlannedCell]:
