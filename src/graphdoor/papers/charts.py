@@ -6,6 +6,17 @@ from typing import Literal
 from graphdoor.experiment.document import Panel, Series
 from graphdoor.experiment.sweeps.store import Entry
 
+AXES = {
+    "alpha": "Weight of the constraint, alpha",
+    "budget": "Perturbation budget, share of columns",
+    "ccdf_x": "x, where k1 = 1 - Phi(x)",
+    "hosts": "Hosts",
+    "rate": "Poisoned share of each victim class",
+    "rounds": "Tuning rounds",
+    "trigger": "Trigger pattern",
+    "trigger_size": "Trigger size",
+}
+
 
 def against_setting(
     title: str,
@@ -27,4 +38,4 @@ def against_setting(
         for prefix in ("", "control_")
     ]
     y_label, y_range = ("ASR, %", (0, 100)) if metric == "asr" else ("Clean accuracy, %", None)
-    return Panel(kind, title, setting.replace("_", " ").capitalize(), y_label, series, y_range)
+    return Panel(kind, title, AXES[setting], y_label, series, y_range)

@@ -94,7 +94,7 @@ def outcomes(caption: str, entries: Sequence[Entry], *extra: tuple[str, str]) ->
         ]
         for entry in entries
     ]
-    return Table(caption, [*map(str.capitalize, labels), "Nodes", *columns, "Effect"], rows)
+    return Table(caption, [*map(_heading, labels), "Nodes", *columns, "Effect"], rows)
 
 
 def claim(text: str, cases: Iterable[bool], evidence: str = "") -> Claim:
@@ -123,7 +123,7 @@ def _comparison(entries: Sequence[Entry], name: str) -> Table:
 
     def columns(entry: Entry) -> dict[str, str]:
         paper = entry.labels["paper"].get(name)
-        row = {label.capitalize(): str(entry.labels.get(label, "")) for label in labels}
+        row = {_heading(label): str(entry.labels.get(label, "")) for label in labels}
         row["Paper"] = "" if paper is None else f"{paper:g}"
         row["Ours"] = percent(entry[name], metric.scale, metric.digits)
         row |= {"Control": percent(entry[f"control_{name}"])} if has_control else {}
@@ -137,6 +137,10 @@ def _comparison(entries: Sequence[Entry], name: str) -> Table:
 def _label_names(entries: Sequence[Entry]) -> list[str]:
     names = dict.fromkeys(name for entry in entries for name in entry.labels)
     return [name for name in names if name not in ("paper", "other data")]
+
+
+def _heading(label: str) -> str:
+    return label.replace("_", " ").capitalize()
 
 
 def _attacked(entry: Entry) -> str:

@@ -84,6 +84,9 @@ def reproduction_document(store: Store) -> Document:
     conclusions = []
     if store.plan().kind == "quick reproduction":
         conclusions.append("This was a quick run on shortened schedules: its verdicts are rough.")
+    records = [at for entries in groups.values() for entry in entries for at in entry.records]
+    if unfinished := sum(record.error is not None for record in records):
+        conclusions.append(f"No result for {counted(unfinished, 'trial')}; run it again to resume.")
     for key, paper in PAPERS.items():
         total = sum((found for name, found in counts.items() if name.startswith(key)), Counter())
         if total:
@@ -92,8 +95,8 @@ def reproduction_document(store: Store) -> Document:
                 f"{paper}, {total.total():,} cells and claims. {tally.capitalize()}."
             )
         conclusions += [
-            f"{section.title.partition(':')[0]}: {claim.text} {claim.judgement.capitalize()}. "
-            f"{claim.evidence}"
+            f"{claim.judgement.capitalize()} ({section.title.partition(':')[0]}): "
+            f"“{claim.text}” {claim.evidence}"
             for section in sections
             if section.name in HEADLINES and section.name.startswith(key)
             for claim in section.claims

@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from graphdoor.base.arrays import Floats
 from graphdoor.experiment.document import Figure, Panel, Series, printable
@@ -31,7 +32,10 @@ def draw(figure: Figure) -> dict[Literal["svg", "pdf"], bytes]:
         columns = min(figure.columns, len(figure.panels))
         rows, side = ceil(len(figure.panels) / columns), {1: 7, 2: 4.4}.get(columns, 3.3)
         height = 3.6 if figure.panels[0].kind == "points" or columns == 1 else 2.6
-        canvas = Canvas((side * columns, height * rows + 0.4), layout="constrained")
+        canvas = Canvas(
+            (side * columns, height * rows + 0.4),
+            layout=ConstrainedLayoutEngine(hspace=0.08, wspace=0.04),
+        )
         legend: dict[str, Any] = {}
         for at, panel in enumerate(figure.panels, 1):
             axes = canvas.add_subplot(rows, columns, at)

@@ -89,12 +89,15 @@ def _figure_3(entries: list[Entry]) -> Section:
     claims = []
     for text, phase, sign in (
         ("Pre-training moves hosts to their true class's side.", "pre-training", -1),
-        ("Fine-tuning with poison moves them to the target's side.", "poisoned", 1),
+        ("After fine-tuning with poison they are on the target's side.", "poisoned", 1),
     ):
         gaps = [_final(entry, phase, gap=True) for entry in entries]
         evidence = "The gap ends at {:+.0f} and {:+.0f} points.".format(*gaps)
         claims.append(claim(text, (sign * gap > 0 for gap in gaps), evidence))
-    note = "The paper follows one random host; this is the mean of all hosts of other classes."
+    note = (
+        "The paper follows one random host; this is the mean of all hosts of other classes. The "
+        "jump where fine-tuning starts is the perturbation itself, which changes their features."
+    )
     figure = Figure("The hosts, as the graph in training has them", list(map(panel, entries)), 2)
     return Section(notes=[note], claims=claims, figures=[figure])
 
@@ -122,17 +125,20 @@ def _figure_6(entries: list[Entry]) -> Section:
     claims = [
         claim("The ASR rises once the poison is in.", rises, finals("pre-training", "poisoned")),
         claim(
-            "It stays up while the poison is kept.",
+            "The ASR stays up while the poison is kept.",
             (lasts(entry, "kept") for entry in models),
             finals("poisoned", "kept"),
         ),
         claim(
-            "It stays up after the poison is removed.",
+            "The ASR stays up after the poison is removed.",
             (lasts(entry, "removed") for entry in models),
             finals("poisoned", "removed"),
         ),
         claim(
-            "With a small budget it falls, even with the poison kept.", [not lasts(small, "kept")]
+            "With a budget of 10% it falls, even with the poison kept.",
+            [not lasts(small, "kept")],
+            f"{_final(small, 'poisoned'):.0f}% then {_final(small, 'kept'):.0f}%; "
+            f"control: {_final(small, 'control, later'):.0f}%.",
         ),
     ]
     note = "Only the curve with the poison removed can show that a backdoor persists."
