@@ -80,7 +80,7 @@ def features(_):
 
 
 def feature_times(name):
-    cache.shrink_to(0)
+    cache.clear()
     prompt, semi = gd.PromptTuning(), gd.SemiSupervised()
     graph, few = prompt.split(gd.load(name), 0), semi.split(gd.load(name), 0)
     train, test = graph.nodes(gd.Role.TRAIN), graph.nodes(gd.Role.TEST)

@@ -72,7 +72,7 @@ def test_a_run_repeats_itself_and_changes_nothing(attack, pipeline, small, empty
 
     before = surroundings()
     cold, warm, other = (gd.run(attack, pipeline, small, seeds=1, seed=seed) for seed in (3, 3, 4))
-    cache.shrink_to(0)
+    cache.clear()
     assert (
         cold.to_json()
         == warm.to_json()

@@ -62,6 +62,7 @@ def test_a_model_that_finds_no_fraud_is_collapsed_however_accurate():
     assert found == approx(expected | {"f1": 0.99 / 1.99})
     assert is_collapsed(found["balanced_accuracy"], labels)
     assert not is_collapsed(0.9, labels)
+    assert not is_collapsed(0.9, labels[:991])
 
 
 def test_an_untrained_victim_is_reported_as_collapsed(small):
@@ -127,6 +128,20 @@ def test_a_result_keeps_the_owners_names_as_text_and_is_never_replaced(small, tm
         result.save(tmp_path)
     gd.show(result)
     assert "[red]a [2J" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["report.md", "trials.csv"])
+def test_a_users_own_file_is_never_replaced(small, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(gd.GraphdoorError, match=name):
+        gd.run(gd.PerCBA(hosts=9, steps=1), SEMI, small, seeds=1).save(tmp_path)
+    with pytest.raises(gd.GraphdoorError, match=name):
+        gd.sweep({"data": "synthetic", "percba": {}}, tmp_path)
+
+
+def test_a_label_rate_that_could_not_act_is_refused(small):
+    with pytest.raises(gd.GraphdoorError, match="own split"):
+        gd.run(gd.PerCBA(hosts=9), SEMI.replace(label_rate=0.2), SEMI.split(small, 0))
 
 
 def test_the_config_repeats_the_run(small):

@@ -45,6 +45,14 @@ def test_bad_arrays_are_refused(change, cause):
         gd.Graph.from_edges(**PATH | change)
 
 
+def test_replacing_checks_and_copies():
+    graph, labels = gd.Graph.from_edges(**PATH), np.array([1, 1, 0])
+    assert not np.shares_memory(graph.replace(labels=labels).labels, labels)
+    for wrong, cause in ((labels + 1, "no class"), (labels[:2], "disagree")):
+        with pytest.raises(gd.GraphdoorError, match=cause):
+            graph.replace(labels=wrong)
+
+
 def test_round_trip_through_pyg(small):
     split = gd.SemiSupervised().split(small, 0)
     data = gd.to_pyg(split)

@@ -124,3 +124,28 @@ def test_a_model_refuses_a_graph_of_another_width(small):
         model = pipeline.fit(pipeline.split(small, 0), 0)
         with pytest.raises(gd.GraphdoorError, match="features"):
             model.predict(gd.synthetic(nodes=60, features=7), np.arange(3))
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "change"),
+    [
+        (gd.SemiSupervised(epochs=1, pretrain_epochs=1), {"hidden": 16}),
+        (gd.SemiSupervised(epochs=1, pretrain_epochs=1), {"model": "sage"}),
+        (gd.PromptTuning(**BRIEF), {"tokens": 3}),
+    ],
+)
+def test_a_start_that_does_not_fit_is_refused(small, pipeline, change):
+    graph = pipeline.split(small, 0)
+    start, wider = pipeline.fit(graph, 0), graph.replace(class_names=tuple("abcde"))
+    for victim, given in ((pipeline.replace(**change), graph), (pipeline, wider)):
+        with pytest.raises(gd.GraphdoorError, match="The start"):
+            victim.fit(given, 0, start=start)
+
+
+@pytest.mark.parametrize("pipeline", [gd.SemiSupervised(epochs=5), gd.PromptTuning(**BRIEF)])
+def test_the_control_is_a_plain_fit_and_takes_masks(small, pipeline):
+    graph = pipeline.split(small, 0)
+    test, mask = graph.nodes(gd.Role.TEST), graph.roles == gd.Role.TEST
+    for start in (None, pipeline.fit(graph, 7)):
+        expected = pipeline.fit(graph, 0, start=start).predict(graph, test)
+        np.testing.assert_equal(pipeline.control(graph, 0, start).predict(graph, mask), expected)

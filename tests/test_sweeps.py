@@ -171,6 +171,14 @@ def test_a_changed_grid_adds_to_its_folder_and_repeats_nothing(tmp_path, monkeyp
     assert seeds == [2, 0]
 
 
+def test_versions_are_mixed_only_on_request(tmp_path, monkeypatch):
+    first = gd.sweep(TINY, tmp_path, jobs=1)
+    monkeypatch.setattr("graphdoor.experiment.sweeps.engine.code_digest", lambda: "upgraded")
+    with pytest.raises(gd.GraphdoorError, match="another version"):
+        gd.sweep(TINY, tmp_path, jobs=1)
+    assert gd.sweep(TINY, tmp_path, mix_versions=True).equals(first)
+
+
 def test_a_folder_holds_one_kind_of_result(uninterrupted, tmp_path):
     with pytest.raises(gd.GraphdoorError, match="holds a sweep"):
         gd.reproduce("krait-table-4", uninterrupted)

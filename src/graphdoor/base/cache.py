@@ -66,11 +66,18 @@ def shrink_to(limit: int) -> list[Entry]:
     total, removed = 0, []
     for entry in entries():
         total += entry.size
-        if total > limit or limit == 0:
+        if total > limit:
             entry.path.unlink(missing_ok=True)
             entry.path.with_suffix(".lock").unlink(missing_ok=True)
             removed.append(entry)
     return removed
+
+
+def clear() -> list[Entry]:
+    """Remove every entry, and any draft that a killed run left behind."""
+    for draft in (folder() / "derived").glob(".*.part"):
+        draft.unlink(missing_ok=True)
+    return shrink_to(-1)
 
 
 def _checksum(path: Path, arrays: Arrays) -> NDArray[np.uint8]:

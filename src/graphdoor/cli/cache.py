@@ -23,11 +23,11 @@ def show() -> None:
 
 @app.command
 def clear() -> None:
-    """Remove all projections, ego networks and encoders. Downloaded data sets stay.
+    """Remove all projections, ego networks, encoders and models. Downloaded data sets stay.
 
     Example: graphdoor cache clear
     """
     from graphdoor.base import cache
 
-    removed = cache.shrink_to(0)
+    removed = cache.clear()
     print(f"Removed {len(removed)} entries, {sum(entry.size for entry in removed) / 1e6:.1f} MB.")

@@ -4,8 +4,6 @@ from json import dumps
 from typing import Annotated, get_args
 
 from cyclopts import Parameter
-from rich.console import Console
-from rich.table import Table
 
 from graphdoor.settings.catalogue import ARTEFACTS, DEFENSES
 from graphdoor.settings.datasets import DATASETS
@@ -54,6 +52,9 @@ def listing(*, json: Annotated[bool, Parameter(negative=())] = False) -> None:
     if json:
         print(dumps(sections, indent=2))
         return
+    from rich.console import Console
+    from rich.table import Table
+
     console = Console(highlight=False)
     for heading, entries in sections.items():
         console.print(heading.capitalize(), style="bold")

@@ -7,6 +7,10 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from graphdoor.base.errors import GraphdoorError, explained
+from graphdoor.cli import cache, run
+from graphdoor.cli.demo import demo
+from graphdoor.cli.listing import listing
+from graphdoor.cli.sweeps import report, reproduce, sweep
 
 app = App(
     name="graphdoor",
@@ -15,13 +19,9 @@ app = App(
     default_parameter=Parameter(negative_none=(), negative_iterable=()),
     result_action="return_value",
 )
-app.command("graphdoor.cli.demo:demo", help="Run both attacks on a synthetic graph, offline.")
-app.command("graphdoor.cli.listing:listing", name="list", help="List what can be named.")
-app.command("graphdoor.cli.run:app", name="run", help="Run an attack beside its control.")
-app.command("graphdoor.cli.sweeps:sweep", help="Run every combination in a grid, resumably.")
-app.command("graphdoor.cli.sweeps:reproduce", help="Set the papers' numbers beside ours.")
-app.command("graphdoor.cli.sweeps:report", help="Rebuild a report from stored results.")
-app.command("graphdoor.cli.cache:app", name="cache", help="Inspect or clear the cache.")
+app.command(listing, name="list")
+for command in (demo, run.app, sweep, reproduce, report, cache.app):
+    app.command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

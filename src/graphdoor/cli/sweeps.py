@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
 import graphdoor as gd
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.settings.catalogue import artefact_names
+from graphdoor.settings.trials import SweepSettings
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -24,10 +25,7 @@ Flag = Annotated[bool, Parameter(negative=())]
 class Where:
     out: Path | None = None
     """The folder to fill, or to resume. By default one under ./results."""
-    jobs: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None
-    """Trials at a time. By default one per core, as far as memory allows."""
-    scheduler: str | None = None
-    """The address of a Dask scheduler to run on instead, such as tcp://127.0.0.1:8786."""
+    how: Annotated[SweepSettings | None, Parameter(name="*")] = None
     json: Flag = False
     """Print the rows of trials.csv as one JSON object, instead of the conclusions."""
 
@@ -46,7 +44,7 @@ def sweep(grid: Path, /, *, where: Where = HERE) -> None:
         A TOML file; see docs/sweeps.md.
     """
     folder = where.out or Path("results", grid.stem)
-    _run(lambda: gd.sweep(grid, folder, jobs=where.jobs, scheduler=where.scheduler), folder, where)
+    _run(partial(gd.sweep, grid, folder), folder, where)
 
 
 def reproduce(
@@ -76,7 +74,7 @@ def reproduce(
     names = artefact_names(artefacts)
     folder = where.out or Path("results", "quick-reproduction" if quick else "reproduction")
     run = partial(gd.reproduce, names, folder, quick=quick, seeds=seeds, seed=seed)
-    _run(partial(run, jobs=where.jobs, scheduler=where.scheduler), folder, where)
+    _run(run, folder, where)
 
 
 def report(folder: Path, /) -> None:
@@ -92,9 +90,9 @@ def report(folder: Path, /) -> None:
     _report(folder, quietly=False)
 
 
-def _run(run: Callable[[], "DataFrame"], folder: Path, where: Where) -> None:
+def _run(run: Callable[..., "DataFrame"], folder: Path, where: Where) -> None:
     with gd.progress_bars():
-        rows = run()
+        rows = run(**(where.how.given() if where.how else {}))
     _report(folder, quietly=where.json)
     if where.json:
         print(f'{{"format": 1, "trials": {rows.write_json()}}}')

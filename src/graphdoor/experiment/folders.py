@@ -1,6 +1,6 @@
 """Output folders: one writer at a time, and no result replaced by another."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -11,13 +11,18 @@ from graphdoor.base.errors import GraphdoorError
 RESULT_FILE = "result.json"
 PREDICTIONS_FILE = "predictions.csv"
 PLAN_FILE = "sweep.json"
+OUTPUTS = (
+    *(RESULT_FILE, PREDICTIONS_FILE, PLAN_FILE, "trials.csv", "trials.parquet"),
+    *("report.html", "report.md", "tables", "figures"),
+)
 
 
 @contextmanager
-def reserved_folder(
-    folder: Path, without: Iterable[str] = (RESULT_FILE, PREDICTIONS_FILE, PLAN_FILE)
-) -> Iterator[None]:
-    """Hold a writable folder that has none of these files. A new one goes if left empty."""
+def reserved_folder(folder: Path, *, resumable: bool = False) -> Iterator[None]:
+    """Hold a writable folder that has none of our `OUTPUTS`, or else a sweep to resume.
+
+    A new folder is removed again if it stays empty.
+    """
     is_new = not folder.exists()
     lock = FileLock(folder / ".lock", timeout=0, is_singleton=True)
     with ExitStack() as held:
@@ -31,9 +36,9 @@ def reserved_folder(
                 f"Cannot write to {folder} ({error.strerror}); choose another folder."
             ) from error
         try:
-            for name in without:
+            for name in () if resumable and (folder / PLAN_FILE).exists() else OUTPUTS:
                 if (folder / name).exists():
-                    raise GraphdoorError(f"{folder} already holds a {name}; choose another folder.")
+                    raise GraphdoorError(f"{folder} already holds {name}; choose another folder.")
             yield
         finally:
             held.close()

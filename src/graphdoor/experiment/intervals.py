@@ -2,7 +2,8 @@
 
 Seeds differ, and so do the nodes that a rate is counted on. An interval over seeds alone would
 vanish when they all agree, say at 100%, however few nodes they saw. So a rate's interval spans
-both Student's over the seeds and Wilson's over the pooled nodes.
+both Student's over the seeds and Wilson's over one seed's nodes. Seeds draw from the same
+graph, so adding up their nodes would count many of them several times.
 """
 
 from collections.abc import Sequence
@@ -34,12 +35,12 @@ def over_seeds(values: Sequence[float]) -> Interval:
 
 
 def of_rate(rates: Sequence[float], nodes: int) -> Interval:
-    """For one rate per seed, counted on `nodes` nodes in all."""
+    """For one rate per seed, each counted on `nodes` nodes."""
     return _spanning(over_seeds(rates), *wilson(fmean(rates), nodes), floor=0)
 
 
 def of_difference(rates: Sequence[float], baselines: Sequence[float], nodes: int) -> Interval:
-    """For rates less their baselines: paired over seeds, and Newcombe's over the pooled nodes."""
+    """For rates less their baselines: paired over seeds, and Newcombe's over the nodes."""
     rate, baseline = fmean(rates), fmean(baselines)
     (low, high), (base_low, base_high) = wilson(rate, nodes), wilson(baseline, nodes)
     return _spanning(

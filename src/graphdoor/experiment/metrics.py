@@ -35,10 +35,11 @@ def quality(probabilities: Floats, labels: Ints) -> dict[str, Any]:
 def is_collapsed(balanced_accuracy: float, labels: Ints) -> bool:
     """Whether a model is no better than always naming one class, which scores 1 / classes.
 
-    "Better" means by more than two standard errors of a guess. Plain accuracy cannot tell:
-    with 1% fraud, a model that finds none is 99% accurate.
+    "Better" means by more than two standard errors of a guess or, where a tiny class makes
+    those huge, by a quarter of the way to perfect. Plain accuracy cannot tell: with 1% fraud, a
+    model that finds none is 99% accurate.
     """
     sizes = np.unique(labels, return_counts=True)[1]
     chance = 1 / len(sizes)
     error = chance * np.sqrt(np.sum(chance * (1 - chance) / sizes))
-    return bool(balanced_accuracy <= chance + 2 * error)
+    return bool(balanced_accuracy <= chance + min(2 * error, (1 - chance) / 4))

@@ -24,7 +24,7 @@ def interval(rows: Rows, metric: str) -> Interval | None:
 
     if not column(metric):
         return None
-    attacked = sum(column("attacked"))
+    attacked = min(column("attacked"), default=0)
     if metric.startswith("lift"):
         asr = metric.replace("lift", "asr", 1)
         return of_difference(column(asr), column(f"control_{asr}"), attacked)
@@ -33,7 +33,7 @@ def interval(rows: Rows, metric: str) -> Interval | None:
     if metric.removeprefix("control_").startswith(("asr", "clean_rate")):
         return of_rate(column(metric), attacked)
     if metric.removeprefix("control_") in ("accuracy", "mr"):
-        return of_rate(column(metric), sum(column("tested")))
+        return of_rate(column(metric), min(column("tested")))
     return over_seeds(column(metric))
 
 

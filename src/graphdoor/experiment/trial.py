@@ -36,6 +36,9 @@ class Setup:
     ) -> "Setup":
         if np.count_nonzero(graph.class_sizes) < 2:
             raise GraphdoorError("The graph has labels of fewer than two classes; add labels.")
+        unused = {"label_rate", "sample"} & pipeline.model_dump(exclude_defaults=True).keys()
+        if unused and graph.roles is not None:
+            raise GraphdoorError(f"The graph has its own split; drop that, or drop {unused.pop()}.")
         truth = pipeline.split(graph, seed) if graph.roles is None else graph
         visible = truth.with_labels_hidden()
         targets = attack.targets(Classes(graph.class_names, graph.class_sizes.tolist()))

@@ -49,6 +49,16 @@ class Graph:
     """The share of nodes that semi-supervised work on this data usually labels."""
 
     def __post_init__(self) -> None:
+        # The kernels check no bounds, so whatever they index by is checked here.
+        size = self.features.shape[0]
+        shapes = {array.shape for array in (self.labels, self.ids, self.roles) if array is not None}
+        if shapes != {(size,)} or self.adjacency.shape != (size, size):
+            raise GraphdoorError(f"The graph's parts disagree; give each one {size} nodes.")
+        if (
+            self.labels.min(initial=0) < UNKNOWN
+            or self.labels.max(initial=UNKNOWN) >= self.num_classes
+        ):
+            raise GraphdoorError(f"A label names no class; use -1 to {self.num_classes - 1}.")
         arrays = [self.labels, self.ids, self.roles]
         for matrix in (self.adjacency, self.features):
             matrix.sum_duplicates()
@@ -86,7 +96,7 @@ class Graph:
             features=matrix,
             labels=known,
             class_names=class_names or tuple(map(str, range(known.max(initial=UNKNOWN) + 1))),
-            ids=node_ids,
+            ids=node_ids if node_ids.dtype.kind in "iu" else node_ids.astype(str),
             roles=None if roles is None else _whole_numbers("roles", roles, (size,), 0, len(Role)),
             name=name,
         )
@@ -133,7 +143,7 @@ class Graph:
     def digest(self) -> str:
         """A hash of all that can change a result."""
         content = self.structure_digest, self.feature_digest, self.labels, self.roles
-        return digest(*content, self.label_rate)
+        return digest(*content, self.num_classes, self.label_rate)
 
     def describe(self) -> dict[str, Any]:
         sizes = {"nodes": self.num_nodes, "edges": self.num_edges, "features": self.num_features}
@@ -147,6 +157,8 @@ class Graph:
 
     def replace(self, **changes: Any) -> Self:
         """A graph that differs in `changes` and shares everything else."""
+        copies = {at: new.copy() for at, new in changes.items() if isinstance(new, np.ndarray)}
+        changes.update(copies)
         return replace(self, **changes)
 
     def with_labels_hidden(self) -> Self:

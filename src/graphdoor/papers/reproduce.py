@@ -27,7 +27,7 @@ from graphdoor.pipelines.prompt_tuning import PromptTuning
 from graphdoor.pipelines.semi_supervised import SemiSupervised
 from graphdoor.settings.catalogue import ARTEFACTS as TITLES
 from graphdoor.settings.catalogue import artefact_names
-from graphdoor.settings.trials import TrialSettings
+from graphdoor.settings.trials import SweepSettings, TrialSettings
 
 ARTEFACTS = {
     name: artefact
@@ -51,19 +51,21 @@ def reproduce(
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
+    mix_versions: bool = False,
 ) -> pl.DataFrame:
     """Run artefacts such as "krait-table-1", or "all", as a `sweep` of 5 seeds.
 
     `quick` runs one seed on shortened schedules: enough to see that everything works.
     """
     trials = TrialSettings(seeds=(1 if quick else 5) if seeds is None else seeds, seed=seed)
+    how = SweepSettings(jobs=jobs, scheduler=scheduler, mix_versions=mix_versions)
     names = artefact_names([artefacts] if isinstance(artefacts, str) else artefacts)
     groups = {
         name: [_shortened(cell) if quick else cell for cell in ARTEFACTS[name].cells()]
         for name in names
     }
     kind: Kind = "quick reproduction" if quick else "reproduction"
-    return complete(kind, groups, range(seed, seed + trials.seeds), Path(folder), jobs, scheduler)
+    return complete(kind, groups, range(seed, seed + trials.seeds), Path(folder), how)
 
 
 def _shortened(cell: Cell) -> Cell:

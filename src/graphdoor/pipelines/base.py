@@ -52,7 +52,7 @@ class Tamper:
 
 class Model(Protocol):
     def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
-        """Class probabilities for `nodes`, given as row numbers of `graph`."""
+        """Class probabilities for `nodes`, given as row numbers of `graph` or as a mask."""
 
     def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         """The hidden vectors from which those are predicted."""

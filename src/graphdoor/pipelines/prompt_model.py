@@ -46,12 +46,12 @@ class PromptModel:
     def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         with single_threaded(with_torch=True):
             embedder = Embedder(self, graph, self.pipeline.egos(graph, nodes), "prediction")
-            return embedder.embed_all(np.arange(len(nodes)), self.tokens(attachment))
+            return embedder.embed_all(self.tokens(attachment))
 
     def homophily(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         """The local-subgraph homophily of each node's ego network, as the encoder gets it."""
         embedder = Embedder(self, graph, self.pipeline.egos(graph, nodes), "prediction")
-        return embedder.homophily(np.arange(len(nodes)), self.tokens(attachment))
+        return embedder.homophily(self.tokens(attachment))
 
     def learnt(self) -> Named:
         return {"prompt": self.prompt, **self.head}
@@ -99,17 +99,17 @@ class Embedder:
         is_copy = np.arange(len(tokens.values))[:, None] == copied
         return embeddings, lambda gradient: is_copy.astype(np.float32) @ pullback(gradient)
 
-    def embed_all(self, chosen: Ints, tokens: Tokens) -> Floats:
-        """The embeddings of any number of ego networks, in bounded memory."""
+    def embed_all(self, tokens: Tokens, chosen: Ints | None = None) -> Floats:
+        """The embeddings of the `chosen` ego networks or of all, in bounded memory."""
         _ = self._encode  # Made once, before the threads want it.
         return self._in_chunks(lambda piece, rng: self.embed(piece, tokens, rng)[0], chosen)
 
-    def homophily(self, chosen: Ints, tokens: Tokens) -> Floats:
+    def homophily(self, tokens: Tokens) -> Floats:
         def measure(piece: Ints, rng: np.random.Generator) -> Floats:
             batch, _ = self._batch(piece, tokens, rng, self_loops=False)
             return local_subgraph_homophily(batch, self._features)
 
-        return self._in_chunks(measure, chosen)
+        return self._in_chunks(measure, None)
 
     @cached_property
     def _encode(self) -> Frozen:
@@ -128,8 +128,9 @@ class Embedder:
         return subgraphs.as_batch(self_loops=self_loops), copied
 
     def _in_chunks(
-        self, work: Callable[[Ints, np.random.Generator], Floats], chosen: Ints
+        self, work: Callable[[Ints, np.random.Generator], Floats], chosen: Ints | None
     ) -> Floats:
+        chosen = np.arange(len(self._egos)) if chosen is None else chosen
         pieces = list(chunks(self._egos, chosen, self._network.chunk_rows))
         jobs = zip(pieces, self._rng.spawn(len(pieces)), strict=True)
         return np.concatenate(map_on_spare_cores(lambda job: work(*job), jobs))

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import InstanceOf, field_serializer
 
 from graphdoor.base.arrays import Floats, Ints, Named
+from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.progress import steps
 from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
@@ -19,7 +20,7 @@ from graphdoor.graph.projection import fit_projection
 from graphdoor.graph.splits import half_split
 from graphdoor.kernels.pointwise import Adam, cross_entropy_gradient
 from graphdoor.nn.backbones import linear_weights, uniform
-from graphdoor.pipelines.base import HostLoss, Pipeline, Tamper
+from graphdoor.pipelines.base import HostLoss, Model, Pipeline, Tamper
 from graphdoor.pipelines.graphcl import pretrained_encoder
 from graphdoor.pipelines.hooks import Hooks
 from graphdoor.pipelines.prompt_model import Embedder, PromptModel
@@ -59,7 +60,12 @@ class PromptTuning(PromptTuningSettings, Pipeline):
         return super().describe() | {"source_hash": source.digest if source else None}
 
     def egos(self, graph: Graph, centres: Ints) -> Egos:
+        centres = np.arange(graph.num_nodes)[np.asarray(centres)]  # A mask becomes numbers.
         return cached_ego_networks(graph, centres, self.hops, self.ego_size)
+
+    def control(self, graph: Graph, seed: int, start: Any = None) -> Model:
+        # A start brings its own encoder and projection, which `restore` could not rebuild.
+        return self.fit(graph, seed, start=start) if start else super().control(graph, seed)
 
     def restore(self, graph: Graph, seed: int, learnt: Named) -> PromptModel:
         head = dict(learnt)
@@ -86,6 +92,12 @@ class PromptTuning(PromptTuningSettings, Pipeline):
     ) -> PromptModel:
         self.check(graph)
         start = start or self.untuned(graph, seed)
+        theirs = start.pipeline.model, start.prompt.shape, start.head["bias"].size
+        if theirs != (self.model, (self.tokens, self.dimensions), graph.num_classes):
+            raise GraphdoorError(
+                "The start has another backbone, prompt size or number of classes; give a model of "
+                "this pipeline and this kind of graph."
+            )
         learnt = deepcopy((start.prompt, start.head))
         model = PromptModel(self, seed, start.projection, start.encoder, *learnt)
         with single_threaded(with_torch=True):
@@ -132,7 +144,7 @@ class _Tuning:
         embeddings = np.empty((len(self.nodes), self.settings.dimensions), np.float32)
         for chosen, attached in self._by_attachment(np.arange(len(self.nodes))):
             tokens = self.model.tokens(self.tamper.attachment if attached else None)
-            embeddings[chosen] = self.embedder.embed_all(chosen, tokens)
+            embeddings[chosen] = self.embedder.embed_all(tokens, chosen)
         self._head_epoch(embeddings)
         host_loss = self.tamper.loss(self.nodes, embeddings) if self.tamper.loss else None
         for batch in self._batches():

@@ -43,8 +43,7 @@ class SemiSupervised(SemiSupervisedSettings, Pipeline):
     def pretrain(self, graph: Graph, seed: int, on_epoch: OnEpoch | None = None) -> "NodeModel":
         """The first phase alone: `fit` is this, followed by `fit(start=...)`."""
         self.check(graph)
-        widths = graph.num_features, self.hidden, graph.num_classes
-        weights = initial_weights(BACKBONES[self.model], *widths, stream(seed, "initialisation"))
+        weights = self._initial_weights(graph, seed)
         return self._train(graph, weights, seed, on_epoch, fine_tuning=False)
 
     def fit(
@@ -61,7 +60,11 @@ class SemiSupervised(SemiSupervisedSettings, Pipeline):
             raise GraphdoorError("Semi-supervised training has no tokens; use PromptTuning.")
         self.check(graph)
         start = start or self.pretrain(graph, seed, on_epoch)
-        start.check(graph)
+        if _shapes(start.weights) != _shapes(self._initial_weights(graph, seed)):
+            raise GraphdoorError(
+                "The start has another backbone, width, or number of features or classes; give a "
+                "model of this pipeline and this kind of graph."
+            )
         weights = {name: array.copy() for name, array in start.weights.items()}
         return self._train(graph, weights, seed, on_epoch, fine_tuning=True)
 
@@ -70,6 +73,10 @@ class SemiSupervised(SemiSupervisedSettings, Pipeline):
 
     def network(self, graph: Graph) -> Classifier:
         return classifier(BACKBONES[self.model], graph, device=self.device, tuned=self.tuned)
+
+    def _initial_weights(self, graph: Graph, seed: int) -> Named:
+        widths = graph.num_features, self.hidden, graph.num_classes
+        return initial_weights(BACKBONES[self.model], *widths, stream(seed, "initialisation"))
 
     def _train(
         self,
@@ -102,6 +109,10 @@ class SemiSupervised(SemiSupervisedSettings, Pipeline):
                 if on_epoch:
                     on_epoch(model)
         return model
+
+
+def _shapes(weights: Named) -> dict[str, tuple[int, ...]]:
+    return {name: array.shape for name, array in weights.items()}
 
 
 def pseudo_labels(logits: Floats, labelled: Ints, confidence: float) -> tuple[Ints, Floats]:

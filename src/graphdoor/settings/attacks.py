@@ -29,7 +29,7 @@ class KraitSettings(Settings):
     trigger_size: PositiveInt = 10
     """Tokens in the trigger."""
     trigger_lr: PositiveFloat = 0.01
-    """The trigger's learning rate."""
+    """The trigger's learning rate, unless it is handcrafted."""
     alpha: NonNegativeFloat | None = None
     """Weight of the centroid constraint (Eq. 15): 10, or 0.5 with a black box. 0 turns it off."""
     beta: float = 1.0
@@ -74,6 +74,6 @@ class PerCBASettings(Settings):
     steps: NonNegativeInt = 60
     """PGD steps. They shrink evenly, and are 2.5 x radius long in all."""
     ccdf_x: float = 0.5
-    """Sets k1 = 1 - Phi(x): hosts get 1 - k1 of their perturbation, other unlabelled nodes k1."""
+    """With regulation, hosts get Phi(x) of their perturbation, and other nodes 1 - Phi(x)."""
     regulate: bool = True
     """Apply Eq. 9 and 10. Otherwise hosts get their whole perturbation, and no other node any."""

@@ -39,7 +39,7 @@ class SemiSupervisedSettings(PipelineSettings):
     weight_decay: NonNegativeFloat = 5e-4
     """Adam's weight decay."""
     confidence: Share = 0.9
-    """A prediction above this probability becomes a pseudo-label."""
+    """In self-training, a prediction above this probability becomes a pseudo-label."""
     refresh: PositiveInt = 10
     """Epochs between updates of the pseudo-labels."""
 

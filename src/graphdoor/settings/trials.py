@@ -16,3 +16,12 @@ class TrialSettings(Settings):
     """The nodes to measure on. Use validation while you choose settings."""
     jobs: PositiveInt | None = None
     """Trials at a time. By default one per core, as far as memory allows. Results do not change."""
+
+
+class SweepSettings(Settings):
+    jobs: PositiveInt | None = None
+    """Trials at a time. By default one per core, as far as memory allows. Results do not change."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler to run on instead, such as tcp://127.0.0.1:8786."""
+    mix_versions: bool = False
+    """Resume a folder that another version of graphdoor or its libraries began."""

@@ -10,10 +10,10 @@ import polars as pl
 
 from graphdoor.base.errors import GraphdoorError, explained
 from graphdoor.base.files import write_atomically
-from graphdoor.base.hashing import digest, library_versions
+from graphdoor.base.hashing import code_digest, digest, library_versions
 from graphdoor.base.progress import Step, listener
 from graphdoor.data.load import load
-from graphdoor.experiment.folders import PLAN_FILE, RESULT_FILE, reserved_folder
+from graphdoor.experiment.folders import PLAN_FILE, reserved_folder
 from graphdoor.experiment.sweeps.cell import Cell
 from graphdoor.experiment.sweeps.grid import make_grid, read_grid
 from graphdoor.experiment.sweeps.store import Kind, Plan, PlannedCell, Record, Store, tidy_rows
@@ -21,6 +21,7 @@ from graphdoor.experiment.tables import spreadsheet_csv
 from graphdoor.experiment.trial import trial_bytes
 from graphdoor.experiment.workers import affordable_jobs, run_all
 from graphdoor.graph.graph import Graph
+from graphdoor.settings.trials import SweepSettings
 
 
 def sweep(
@@ -29,15 +30,18 @@ def sweep(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
+    mix_versions: bool = False,
 ) -> pl.DataFrame:
     """Run a grid, given as a TOML file or its content, and return one row per trial.
 
     Each trial is stored in `folder` as it finishes, and the same call resumes. A trial that fails
     stays as a row with its `error`, and is tried again by the next call. `scheduler` is the
-    address of a Dask scheduler, whose workers need neither the data nor the folder.
+    address of a Dask scheduler, whose workers need neither the data nor the folder. A folder that
+    another version began is resumed only with `mix_versions`.
     """
     cells, seeds = make_grid(grid) if isinstance(grid, dict) else read_grid(Path(grid))
-    return complete("sweep", {"": cells}, seeds, Path(folder), jobs, scheduler)
+    how = SweepSettings(jobs=jobs, scheduler=scheduler, mix_versions=mix_versions)
+    return complete("sweep", {"": cells}, seeds, Path(folder), how)
 
 
 def complete(
@@ -45,31 +49,42 @@ def complete(
     groups: Mapping[str, Sequence[Cell]],
     seeds: range,
     folder: Path,
-    jobs: int | None,
-    scheduler: str | None,
+    how: SweepSettings,
 ) -> pl.DataFrame:
     """Add the groups to the folder's plan, run their missing trials, and write the tables."""
-    with reserved_folder(folder, without=[RESULT_FILE]):
+    with reserved_folder(folder, resumable=True):
         store = Store(folder)
-        plan = store.plan() if (folder / PLAN_FILE).exists() else Plan(kind=kind, groups={})
-        if plan.kind != kind:
-            raise GraphdoorError(f"{folder} holds a {plan.kind}; choose another folder.")
+        plan = _resumed_plan(store, kind, mix_versions=how.mix_versions)
         names = {name for cells in groups.values() for cell in cells for name in cell.graph_names}
         graphs = {name: load(name) for name in sorted(names)}
         tasks: dict[str, partial[Record]] = {}
         for name, cells in groups.items():
             planned = [_planned(cell, graphs, seeds, tasks) for cell in cells]
-            # A changed grid adds to the folder's finished trials; an artefact is always whole.
-            earlier = plan.groups.get(name, []) if kind == "sweep" else []
-            plan.groups[name] = _merged(_finished(earlier, store), planned)
+            earlier = _finished(plan.groups.get(name, []), store)
+            # A changed grid adds to its finished cells; an artefact has just the paper's.
+            plan.groups[name] = _merged(earlier, planned, keep_others=kind == "sweep")
         store.save_plan(plan)
-        jobs = jobs or affordable_jobs(max(map(trial_bytes, graphs.values())))
-        _run_missing(store, tasks, jobs, scheduler)
+        jobs = how.jobs or affordable_jobs(max(map(trial_bytes, graphs.values())))
+        _run_missing(store, tasks, jobs, how.scheduler)
         table, parquet = tidy_rows(store.entries()), BytesIO()
         table.write_parquet(parquet)
         write_atomically(folder / "trials.csv", spreadsheet_csv(table))
         write_atomically(folder / "trials.parquet", parquet.getvalue())
         return table
+
+
+def _resumed_plan(store: Store, kind: Kind, *, mix_versions: bool) -> Plan:
+    if not (store.folder / PLAN_FILE).exists():
+        return Plan(kind=kind, code=code_digest(), groups={})
+    plan = store.plan()
+    if plan.kind != kind:
+        raise GraphdoorError(f"{store.folder} holds a {plan.kind}; choose another folder.")
+    if plan.code != code_digest() and not mix_versions:
+        raise GraphdoorError(
+            f"{store.folder} holds trials from another version of graphdoor or its libraries; "
+            "choose another folder, or keep them with --mix-versions."
+        )
+    return plan
 
 
 def _planned(
@@ -90,12 +105,14 @@ def _finished(cells: list[PlannedCell], store: Store) -> list[PlannedCell]:
     return [cell for cell in cells if cell.trials]
 
 
-def _merged(earlier: list[PlannedCell], planned: list[PlannedCell]) -> list[PlannedCell]:
+def _merged(
+    earlier: list[PlannedCell], planned: list[PlannedCell], *, keep_others: bool
+) -> list[PlannedCell]:
     known = {digest(cell.config): cell for cell in earlier}
     for cell in planned:
         if same := known.pop(digest(cell.config), None):
             cell.trials = dict(sorted((same.trials | cell.trials).items()))
-    return [*known.values(), *planned]
+    return [*known.values(), *planned] if keep_others else planned
 
 
 def _run_missing(

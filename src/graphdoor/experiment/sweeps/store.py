@@ -37,6 +37,8 @@ class PlannedCell(BaseModel):
 class Plan(BaseModel):
     format: Literal[1] = 1
     kind: Kind
+    code: str = ""
+    """A hash of the source and the libraries that began it."""
     groups: dict[str, list[PlannedCell]]
     """The cells of each artefact; a grid has one group."""
 

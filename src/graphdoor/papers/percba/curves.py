@@ -65,7 +65,7 @@ class Curves(Cell):
 def _curve(entry: Entry, *phases: str, gap: bool = False) -> tuple[list[float], list[Interval]]:
     """The epochs of these phases, and at each the ASR or the hosts' gap in probability."""
     seeds = np.array([[at for name in phases for at in row["curves"][name]] for row in entry.rows])
-    attacked = sum(row["attacked"] for row in entry.rows)
+    attacked = min(row["attacked"] for row in entry.rows)
     values = seeds[:, :, 2 if gap else 1].T.tolist()
     return seeds[0, :, 0].tolist(), [
         over_seeds(at) if gap else of_rate(at, attacked) for at in values
@@ -83,7 +83,7 @@ def _figure_3(entries: list[Entry]) -> Section:
             Series("Fine-tuning with poison", *_curve(entry, "poisoned", gap=True), 1),
             Series("Control", *_curve(entry, "control", gap=True), 1, is_control=True),
         ]
-        title = f"{entry.config['pipeline']['epochs']} epochs each"
+        title = "{pretrain_epochs} epochs, then {epochs}".format(**entry.config["pipeline"])
         return Panel("lines", title, "Epoch", "P(target) - P(true class), %", series, (-100, 100))
 
     claims = []
