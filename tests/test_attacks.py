@@ -83,6 +83,11 @@ def test_a_run_repeats_itself_and_changes_nothing(attack, pipeline, small, empty
     assert surroundings() == before
 
 
+@every_attack
+def test_the_published_contract(attack, pipeline):
+    gd.check_attack(attack, pipeline, most_hosts=20)
+
+
 @pytest.mark.parametrize(
     ("mode", "black_box", "count"),
     [

@@ -89,7 +89,7 @@ def test_the_paper_preset_yields_to_options(graphdoor):
         (f"run krait {DATA} --device abacus", "not available"),
         (f"run percba {DATA} --hosts 400", "fewer hosts"),
         (f"run percba {DATA} --trigger-size 201", "lower the trigger size"),
-        (f"run percba {DATA} --model gt", "'gcn', 'gat' or 'sage'"),
+        (f"run percba {DATA} --model gt", "gcn, gat, sage"),
         (f"run percba {DATA} --defense gnn-svd", "use it with prompt tuning"),
         ("reproduce krait-tabel-1", "did you mean 'krait-table-1'"),
         ("sweep nothing.toml", "No such file"),

@@ -6,6 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
+from torch_geometric.datasets import Actor, HeterophilousGraphDataset, WebKB
 from torch_geometric.io import read_npz, read_planetoid_data
 
 import graphdoor as gd
@@ -13,13 +14,30 @@ from graphdoor.settings.datasets import DATASETS
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", DATASETS)
+@pytest.mark.parametrize("name", list(DATASETS)[:8])
 def test_named_sets_equal_pygs(name, real, raw_folder):
     file = raw_folder(name) / DATASETS[name].file
     data = read_npz(file) if file.suffix == ".npz" else read_planetoid_data(file.parent, name)
     ours, theirs = real(name), gd.load(data)
     assert (ours.adjacency != theirs.adjacency).nnz == (ours.features != theirs.features).nnz == 0
     assert (ours.labels == theirs.labels).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "load"),
+    [
+        (
+            "tolokers",
+            lambda root: HeterophilousGraphDataset(root / "HeterophilousGraphDataset", "tolokers"),
+        ),
+        ("texas", lambda root: WebKB(root / "WebKB", "texas")),
+        ("actor", lambda root: Actor(root / "Actor")),
+    ],
+)
+def test_the_heterophilous_sets_equal_pygs(name, load, real, raw_folder, tmp_path):
+    copy_files(raw_folder(name), tmp_path / DATASETS[name].folder / "raw")
+    data = load(tmp_path)[0]
+    assert gd.Graph.from_edges(data.edge_index.T, data.x, data.y).digest == real(name).digest
 
 
 @pytest.fixture

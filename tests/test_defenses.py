@@ -17,9 +17,7 @@ TRIGGER = np.random.default_rng(0).normal(0, 0.3, (3, 100)).astype("f4")
 
 
 def test_the_catalogue_lists_every_defence():
-    assert (
-        set(DEFENSES) == set(catalogue.DEFENSES) == set(catalogue.DefenseName.__args__) - {"none"}
-    )
+    assert set(DEFENSES) == set(catalogue.DEFENSES)
 
 
 @pytest.mark.parametrize("tuned", [True, False])
@@ -42,7 +40,6 @@ def test_a_defence_meets_the_trigger_in_every_phase_at_no_fixed_place(small):
 
     class Watching(Defense):
         name: ClassVar[str] = "watching"
-        changes_subgraphs: ClassVar[bool] = True
 
         def on_subgraphs(self, subgraphs, rng):
             for rows in np.split(subgraphs.features, subgraphs.starts[1:-1]):
@@ -55,6 +52,11 @@ def test_a_defence_meets_the_trigger_in_every_phase_at_no_fixed_place(small):
     model.predict(graph, graph.ids[:30], trigger)
     assert len(places) == 2 * 20 + 30
     assert len(set(places)) > 10
+
+
+@pytest.mark.parametrize("kind", DEFENSES.values())
+def test_the_published_contract(kind):
+    gd.check_defense(kind(), BRIEF)
 
 
 def test_gnn_svd_keeps_the_low_rank_part_of_each_subgraph():

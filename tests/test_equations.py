@@ -14,7 +14,7 @@ from graphdoor.attacks.krait.constraint import CentroidConstraint
 from graphdoor.attacks.percba.generator import Generator
 from graphdoor.attacks.percba.selection import centrality
 from graphdoor.attacks.percba.stealth import stealth
-from graphdoor.attacks.percba.trigger import FeatureTrigger
+from graphdoor.attacks.percba.trigger import design_trigger
 from graphdoor.graph.egos import ego_networks
 from graphdoor.graph.homophily import local_subgraph_homophily
 from graphdoor.graph.prompted import Tokens, attach
@@ -83,7 +83,7 @@ def test_krait_10_lnh():
     ],
 )
 def test_krait_11_attack_pairs(settings, targets):
-    assert gd.Krait(**settings).targets(Classes(("a", "b", "c"), [5, 9, 2])).tolist() == targets
+    assert gd.Krait(**settings).targets(Classes(("a", "b", "c"), [50, 90, 20])).tolist() == targets
 
 
 def test_krait_15_centroid_constraint():
@@ -109,14 +109,16 @@ def test_percba_3_centrality():
 
 def test_percba_4_trigger_sets_its_columns():
     graph = gd.Graph.from_edges([], [[1, 1, 0, 0, 0, 1], [0, 0, 1, 0, 0, 0]], [0, 1])
-    trigger = FeatureTrigger.design(graph, "uniform", 3, RNG)
+    trigger = design_trigger(graph, np.arange(6), "uniform", 3, RNG)
     stamped = trigger.stamp(graph, np.array([0])).features.toarray()
     assert stamped.tolist() == [[1, 1, 1, 0, 1, 1], [0, 0, 1, 0, 0, 0]]
 
 
 def test_percba_4_patterns_and_continuous_values():
     graph = gd.Graph.from_edges([], np.outer(np.arange(1, 102), np.arange(1, 51)), [0] * 101)
-    dense, random = (FeatureTrigger.design(graph, kind, 8, RNG) for kind in ("dense", "random"))
+    dense, random = (
+        design_trigger(graph, np.arange(50), kind, 8, RNG) for kind in ("dense", "random")
+    )
     assert np.diff(dense.columns).tolist() == [1] * 7
     assert np.diff(random.columns).min() >= 1 < np.diff(random.columns).max()
     assert (dense.values == 96 * (dense.columns + 1)).all()
@@ -141,7 +143,9 @@ def transparent():
 )
 def test_percba_6_to_8_pgd(transparent, radius, pinned, expected):
     graph, model = transparent
-    generator = Generator(gd.PerCBA(radius=radius, budget=1), model, graph, 0, np.array(pinned))
+    generator = Generator(
+        gd.PerCBA(radius=radius, budget=1), model, graph, 0, np.array(pinned), np.arange(4)
+    )
     node = np.array([2])
     added = generator.perturbation(graph, generator.budget(node, RNG), node).toarray()
     np.testing.assert_allclose(added, [[0] * 4, [0] * 4, expected, [0] * 4], atol=1e-5)
@@ -160,7 +164,9 @@ def test_percba_9_and_10_regulation(transparent):
 def test_percba_budget_window_is_shifted_to_fit():
     features = np.zeros((4, 20))
     features[0, [1, 15]] = features[1, 10] = features[2, 19] = 1
-    generator = Generator(gd.PerCBA(), None, gd.Graph.from_edges([], features, [0] * 4), 0, None)
+    generator = Generator(
+        gd.PerCBA(), None, gd.Graph.from_edges([], features, [0] * 4), 0, None, np.arange(20)
+    )
     windows = generator.budget(np.arange(4), RNG).sources.reshape(4, 4)
     assert windows.tolist() == [[0, 1, 2, 3], [8, 9, 10, 11], [16, 17, 18, 19], [0, 1, 2, 3]]
 

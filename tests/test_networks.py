@@ -14,9 +14,7 @@ from graphdoor.graph.egos import ego_networks
 from graphdoor.graph.prompted import Tokens, attach
 from graphdoor.kernels.edges import Edges
 from graphdoor.kernels.pointwise import Adam, Dropout, cross_entropy_gradient
-from graphdoor.nn.backbones import BACKBONES
-from graphdoor.nn.classifier import classifier
-from graphdoor.nn.encoder import encoder
+from graphdoor.nn.architecture import architecture
 
 both_paths = pytest.mark.parametrize("tuned", [True, False], ids=["tuned", "general"])
 WIDTH = 23  # 16 + 4 + 2 + 1, so that rows are held in pieces of several sizes.
@@ -37,7 +35,7 @@ def test_classifier(model, tuned, drawn, density, rate):
     graph = graph_of(adjacency, density, rng)
     weights = plain.random_weights(model, (12, WIDTH, 3), rng)
     dropout = Dropout.draw(graph.num_nodes * WIDTH, rate, rng)
-    network = classifier(BACKBONES[model], graph, device="cpu", tuned=tuned)
+    network = architecture(model, device="cpu", tuned=tuned).classifier(graph)
     logits, pullback = network.logits(weights, dropout)
 
     oracle, x = plain.TwoLayers(model, weights), torch.tensor(graph.features.toarray()).double()
@@ -59,7 +57,7 @@ def test_perturbed_hidden_layer(model, tuned, drawn):
     graph = graph_of(adjacency, 0.2, rng)
     weights = plain.random_weights(model, (12, WIDTH, 3), rng)
     added = csr_array(random_array(graph.features.shape, density=0.3, dtype="f4", rng=rng))
-    network = classifier(BACKBONES[model], graph, device="cpu", tuned=tuned)
+    network = architecture(model, device="cpu", tuned=tuned).classifier(graph)
     hidden, pullback = network.perturbed(weights, Edges.of(added))(added.data)
 
     x = torch.tensor((graph.features + added).toarray()).double().requires_grad_()
@@ -75,7 +73,7 @@ def check_encoder(model, tuned, adjacency, features, token_sets, centres, size, 
     weights = plain.random_weights(model, (width,) * 3, rng)
     egos = ego_networks(Edges.of(adjacency), centres, 2, size)
     chosen = rng.permutation(len(centres))[:4]
-    network = encoder(BACKBONES[model], device="cpu", tuned=tuned)
+    network = architecture(model, device="cpu", tuned=tuned).encoder()
     batch = attach(egos, chosen, features, Tokens(token_sets), self_loops=network.self_loops)
 
     oracle = plain.TwoLayers(model, weights)

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from graphdoor.attacks.classes import Classes
 from graphdoor.base.arrays import Ints
 from graphdoor.graph.graph import Graph
 from graphdoor.pipelines.base import Attachment, Model, Pipeline
-from graphdoor.settings.base import Settings
+from graphdoor.pipelines.semi_supervised import SemiSupervised
+from graphdoor.settings.base import Method
 
 Power = Literal["features", "edges", "nodes", "labels", "loss"]
 
@@ -30,19 +31,22 @@ class Planted:
     """What an attack leaves behind."""
 
     model: Model
+    graph: Graph
+    """The poisoned graph that the model was trained on."""
     hosts: Ints
     triggers: dict[str, Trigger]
     """Each way to trigger the model. The first is the headline, and carries the verdict."""
-    measure: Callable[[Ints], dict[str, float]]
+    measure: Callable[[Ints], dict[str, float]] = field(default=lambda attacked: {})
     """The paper's own metrics, given the attacked nodes."""
     start: Model | None = None
     """The clean model that the victim went on from, if any. The control goes on from it too."""
 
 
-class Attack(Settings, ABC):
+class Attack(Method, ABC):
     """Settings, and the attack that they describe. It never sees a test label."""
 
-    name: ClassVar[str]
+    victim_kind: ClassVar[type[Pipeline]] = SemiSupervised
+    """What the command line and grids run it against."""
     halves_test_set: ClassVar[bool] = False
     """Whether half of the test nodes are attacked and half measure accuracy, or all do both."""
 
@@ -55,14 +59,9 @@ class Attack(Settings, ABC):
     def targets(self, classes: Classes) -> Ints:
         """The class that each class is to be turned into: itself, if it is left alone."""
 
-    @abstractmethod
     def check(self, graph: Graph, pipeline: Pipeline, targets: Ints) -> None:
         """Refuse, before any training, what `plant` could not do."""
 
     @abstractmethod
     def plant(self, graph: Graph, pipeline: Any, targets: Ints, seed: int) -> Planted:
         """Poison the training of a `pipeline` that has passed `check`."""
-
-    def describe(self) -> dict[str, Any]:
-        """Enough to repeat the attack."""
-        return {"name": self.name, **self.model_dump(mode="json")}

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from graphdoor.base.errors import unknown_name
+from graphdoor.base.errors import GraphdoorError, unknown_name
+from graphdoor.graph.splits import SMALLEST_CLASS
 from graphdoor.settings.attacks import ClassName
 
 
@@ -12,6 +13,15 @@ class Classes(NamedTuple):
     names: tuple[str, ...]
     sizes: list[int]
 
+    def large_enough(self) -> list[int]:
+        """The classes that defaults choose among."""
+        found = [at for at, size in enumerate(self.sizes) if size >= SMALLEST_CLASS]
+        if len(found) < 2:
+            raise GraphdoorError(
+                f"Fewer than two classes have {SMALLEST_CLASS} labelled nodes; label more nodes."
+            )
+        return found
+
     def find(self, wanted: ClassName, *, avoiding: int | None = None) -> int:
         """The class with this name or number, or the "smallest" or "largest" one but `avoiding`."""
         if isinstance(wanted, str):
@@ -19,8 +29,8 @@ class Classes(NamedTuple):
                 names = [spelling(name) for name in self.names]
                 if names.count(spelling(wanted)) == 1:
                     return names.index(spelling(wanted))
-            present = [at for at, size in enumerate(self.sizes) if size and at != avoiding]
-            if wanted in ("smallest", "largest") and present:
+            if wanted in ("smallest", "largest"):
+                present = [at for at in self.large_enough() if at != avoiding]
                 return (min if wanted == "smallest" else max)(present, key=self.sizes.__getitem__)
         if str(wanted).isdecimal() and int(wanted) < len(self.names):
             return int(wanted)

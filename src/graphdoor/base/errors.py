@@ -1,6 +1,6 @@
 """The error for anything that the user can put right."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -8,12 +8,17 @@ class GraphdoorError(Exception):
     """Bad input or impossible settings. The message is one line: the cause, then the remedy."""
 
 
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """Such as "a, b and 3 more"."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> GraphdoorError:
     """The error for a name that is not among `known`, with the nearest one if it is close."""
     known = list(known)
     nearest = get_close_matches(str(name), known, n=1)
     hint = f"did you mean {nearest[0]!r}? Choose" if nearest else "choose"
-    return GraphdoorError(f"Unknown {kind} {name!r}; {hint} from: {', '.join(known)}.")
+    return GraphdoorError(f"Unknown {kind} {name!r}; {hint} from: {listed(known, 20)}.")
 
 
 def explained(error: Exception) -> str:
@@ -23,4 +28,4 @@ def explained(error: Exception) -> str:
         text = str(error)
     elif isinstance(error, MemoryError):
         text = "Out of memory; use fewer jobs, or a smaller graph."
-    return " ".join(text.split())
+    return "".join(letter if letter.isprintable() else "?" for letter in " ".join(text.split()))

@@ -1,13 +1,14 @@
 """`graphdoor list`"""
 
 from json import dumps
-from typing import Annotated, get_args
+from typing import Annotated
 
 from cyclopts import Parameter
 
+from graphdoor.base.plugins import installed
 from graphdoor.settings.catalogue import ARTEFACTS, DEFENSES
 from graphdoor.settings.datasets import DATASETS
-from graphdoor.settings.pipelines import EncoderName, SemiSupervisedSettings
+from graphdoor.settings.pipelines import CLASSIFIERS, ENCODERS
 
 ATTACKS = {
     "krait": "against graph prompt tuning (Song, Singh and Palanisamy)",
@@ -31,13 +32,14 @@ def listing(*, json: Annotated[bool, Parameter(negative=())] = False) -> None:
     json
         Print one JSON object.
     """
-    takes = {
-        "krait": get_args(EncoderName),
-        "percba": get_args(SemiSupervisedSettings.model_fields["model"].annotation),
+    takes = {"krait": ENCODERS, "percba": CLASSIFIERS}
+    own = {
+        at: dict.fromkeys(installed(at), "installed") for at in ("attacks", "defenses", "detectors")
     }
     sections = {
-        "attacks": ATTACKS,
-        "defences": DEFENSES,
+        "attacks": ATTACKS | own["attacks"],
+        "defences": DEFENSES | own["defenses"],
+        **({"detectors": own["detectors"]} if own["detectors"] else {}),
         "models": {
             name: f"{text}, for {' and '.join(at for at in takes if name in takes[at])}"
             for name, text in MODELS.items()

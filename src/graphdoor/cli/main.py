@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from graphdoor.base.errors import GraphdoorError, explained
+from graphdoor.base.plugins import installed, is_path
 from graphdoor.cli import cache, run
 from graphdoor.cli.demo import demo
+from graphdoor.cli.inspect import inspect
 from graphdoor.cli.listing import listing
 from graphdoor.cli.sweeps import report, reproduce, sweep
 
@@ -20,7 +22,7 @@ app = App(
     result_action="return_value",
 )
 app.command(listing, name="list")
-for command in (demo, run.app, sweep, reproduce, report, cache.app):
+for command in (demo, inspect, run.app, sweep, reproduce, report, cache.app):
     app.command(command)
 
 
@@ -28,6 +30,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """0 if done, 2 after any error, 130 if interrupted."""
     app.suppress_keyboard_interrupt = False
     try:
+        match sys.argv[1:] if arguments is None else arguments:
+            case ["run", name, *_] if name not in run.app:
+                if is_path(name) or name in installed("attacks"):
+                    run.add_own_attack(name)
         app(arguments, exit_on_error=False, print_error=False)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -4,100 +4,129 @@ import sys
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from cyclopts import App, Group, Parameter
 
 import graphdoor as gd
 from graphdoor.settings.attacks import KraitSettings, PerCBASettings
 from graphdoor.settings.base import Settings
-from graphdoor.settings.catalogue import DefenseName
 from graphdoor.settings.datasets import parse_data_name
 from graphdoor.settings.pipelines import PromptTuningSettings, SemiSupervisedSettings
+from graphdoor.settings.reading import ReadSettings
 from graphdoor.settings.trials import TrialSettings
 
-if TYPE_CHECKING:
-    from graphdoor.attacks.base import Attack
-    from graphdoor.pipelines.base import Pipeline
-
-Built = TypeVar("Built", bound=Settings)
 RUN, ATTACK, VICTIM = (
     Parameter(name="*", group=Group.create_ordered(name)) for name in ("Run", "Attack", "Victim")
 )
-app = App(name="run", help="Run an attack beside its control.")
+TABLES = Parameter(name="*", group=Group.create_ordered("Tables"), consume_multiple=True)
+Flag = Annotated[bool, Parameter(negative=())]
+app = App(
+    name="run",
+    help="Run an attack beside its control.\n\nYour own attack: graphdoor run FILE.py:CLASS ...",
+)
 
 
 @dataclass(kw_only=True)
 class Options:
     data: str
-    """A name from `graphdoor list`, or such as synthetic:nodes=10000,features=128."""
+    """A name from `graphdoor list`, a folder of tables, or an .npz file."""
     preset: Literal["default", "paper"] = "default"
     """paper: the paper's own recipe, wherever the defaults differ and no option is given."""
-    defense: tuple[DefenseName, ...] = ()
-    """A defence for the victim and its control. Give it again to add another."""
+    pipeline: str | None = None
+    """Your own training as the victim: FILE.py:FUNCTION."""
+    defense: tuple[str, ...] = ()
+    """A defence for the victim and its control, by name or as FILE.py:CLASS. May be repeated."""
+    detector: tuple[str, ...] = ()
+    """A detector to score on the poisoned graph, by name or as FILE.py:CLASS. May be repeated."""
     out: Path | None = None
     """A folder that holds no results yet. By default a new one under ./results."""
-    json: Annotated[bool, Parameter(negative=())] = False
+    export: Flag = False
+    """Also write the first seed's poisoned graph, ground truth, model and trigger."""
+    json: Flag = False
     """Print result.json instead of the table."""
 
     def __post_init__(self) -> None:
         parse_data_name(self.data)
 
-    def build(self, kind: type[Built], settings: Settings | None) -> Built:
-        return kind.pick({"preset": self.preset, **(settings.given() if settings else {})})
+
+def add_attack(name: str, settings: Any, victim: Any, about: str) -> None:
+    """Make `graphdoor run NAME`, with the options of these two classes of settings."""
+
+    def command(
+        *,
+        options: Annotated[Options, RUN],
+        trials: Annotated[TrialSettings | None, RUN] = None,
+        attack: Annotated[settings | None, ATTACK] = None,
+        victim: Annotated[victim | None, VICTIM] = None,
+        reading: Annotated[ReadSettings | None, TABLES] = None,
+    ) -> None:
+        _run(name, options, *map(given, (attack, victim, trials, reading)))
+
+    command.__doc__ = about
+    app.command(command, name=name)
 
 
-@app.command
-def krait(
-    *,
-    options: Annotated[Options, RUN],
-    trials: Annotated[TrialSettings | None, RUN] = None,
-    attack: Annotated[KraitSettings | None, ATTACK] = None,
-    victim: Annotated[PromptTuningSettings | None, VICTIM] = None,
-) -> None:
-    """Krait, against graph prompt tuning.
+def add_own_attack(name: str) -> None:
+    from graphdoor.experiment.methods import attack_named
 
-    Example: graphdoor run krait --data cora --source citeseer --mode all-to-one
-    """
-    if victim and victim.source:
-        parse_data_name(victim.source)
-    _run(options.build(gd.Krait, attack), options.build(gd.PromptTuning, victim), options, trials)
+    kind = attack_named(name)
+    is_prompted = issubclass(kind.victim_kind, PromptTuningSettings)
+    victim = PromptTuningSettings if is_prompted else SemiSupervisedSettings
+    add_attack(name, kind, victim, kind.__doc__ or kind.name)
 
 
-@app.command
-def percba(
-    *,
-    options: Annotated[Options, RUN],
-    trials: Annotated[TrialSettings | None, RUN] = None,
-    attack: Annotated[PerCBASettings | None, ATTACK] = None,
-    victim: Annotated[SemiSupervisedSettings | None, VICTIM] = None,
-) -> None:
-    """PerCBA, against semi-supervised node classification.
-
-    Example: graphdoor run percba --data cora --model gat --hosts 50
-    """
-    built = options.build(gd.PerCBA, attack), options.build(gd.SemiSupervised, victim)
-    _run(*built, options, trials)
+def given(settings: Settings | None) -> dict[str, Any]:
+    return settings.given() if settings else {}
 
 
-def _run(
-    attack: "Attack", victim: "Pipeline", options: Options, trials: TrialSettings | None
-) -> None:
-    from graphdoor.defenses.registry import defended
+def _run(name: str, options: Options, *groups: dict[str, Any]) -> None:
+    for_attack, for_victim, trials, reading = groups
+    source = for_victim.get("source") and parse_data_name(for_victim["source"])
+
     from graphdoor.experiment.folders import reserved_folder
+    from graphdoor.experiment.methods import attack_named, detectors_named, victim_for
+    from graphdoor.report.terminal import show_notes
 
-    victim = defended(victim, options.defense)
-    name = f"{attack.name}-{options.data.partition(':')[0]}-{datetime.now():%Y%m%d-%H%M%S.%f}"
-    folder = options.out or Path("results", name[:-3])
+    common, graph = (
+        {"preset": options.preset, "pipeline": options.pipeline},
+        gd.load(options.data, **reading),
+    )
+    if isinstance(source, Path) and source.is_dir():
+        for_victim["source"] = gd.load(source, **reading)
+    attack = attack_named(name).pick(common | for_attack)
+    victim = victim_for(type(attack), common | for_victim, options.defense)
+    detectors = detectors_named(options.detector)
+    data_name = Path(options.data.partition(":")[0]).resolve().stem
+    now = f"{datetime.now():%Y%m%d-%H%M%S.%f}"[:-3]
+    folder = options.out or Path("results", f"{attack.name}-{data_name}-{now}")
     with reserved_folder(folder):
         with gd.progress_bars():
-            result = gd.run(attack, victim, options.data, **(trials.given() if trials else {}))
+            result = gd.run(attack, victim, graph, detectors=detectors, **trials)
         try:
             result.save(folder)
             gd.write_report(folder)
-            print(f"Saved in {folder}, with report.html\n", file=sys.stderr)
+            if options.export:
+                gd.export(attack, victim, graph, folder / "export", seed=result.trials[0].seed)
+            show_notes([*graph.notes, f"Saved in {folder}, with report.html"])
         finally:  # Even if the disk has filled up meanwhile, the result is not lost.
             if options.json:
-                print(result.to_json(), end="")
+                sys.stdout.write(result.to_json())
             else:
                 gd.show(result)
+
+
+add_attack(
+    "krait",
+    KraitSettings,
+    PromptTuningSettings,
+    "Krait, against graph prompt tuning.\n\n"
+    "Example: graphdoor run krait --data cora --source citeseer --mode all-to-one",
+)
+add_attack(
+    "percba",
+    PerCBASettings,
+    SemiSupervisedSettings,
+    "PerCBA, against semi-supervised node classification.\n\n"
+    "Example: graphdoor run percba --data cora --model gat --hosts 50",
+)

@@ -11,13 +11,12 @@ from cyclopts import Parameter
 
 import graphdoor as gd
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.cli.run import Flag
 from graphdoor.settings.catalogue import artefact_names
 from graphdoor.settings.trials import SweepSettings
 
 if TYPE_CHECKING:
     from polars import DataFrame
-
-Flag = Annotated[bool, Parameter(negative=())]
 
 
 @Parameter(name="*")

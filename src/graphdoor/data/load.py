@@ -1,26 +1,62 @@
 """One entry point for every kind of data."""
 
+from pathlib import Path
 from typing import Any
 
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.data.named import load_named
+from graphdoor.data.npz import CONVERT, read_npz
 from graphdoor.data.synthetic import generate
+from graphdoor.data.tables.sources import from_frames, from_networkx, read_folder
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.pyg import from_pyg
-from graphdoor.settings.datasets import parse_data_name
+from graphdoor.settings.datasets import SyntheticSettings, parse_data_name
+from graphdoor.settings.reading import ReadSettings
+
+PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".gpickle", ".joblib")
 
 
-def load(data: Any) -> Graph:
-    """A graph from a data set's name, a PyG `Data` or a `Graph`.
+def load(data: Any, **reading: Any) -> Graph:
+    """A graph from a name, a folder of tables, an .npz file, a PyG `Data`, a NetworkX graph, or
+    a pair of data frames (nodes, edges). `reading` names the tables' files and columns.
+
+    The graph's `notes` say what was done with the input.
 
     >>> load("synthetic:nodes=500")
     Graph('synthetic:nodes=500': 500 nodes, 1,000 edges, 1,000 features, 6 classes)
     """
-    if isinstance(data, Graph):
-        return data
-    if isinstance(data, str):
-        named = parse_data_name(data)
-        return load_named(named) if isinstance(named, str) else generate(named).replace(name=data)
-    if hasattr(data, "edge_index"):
-        return from_pyg(data)
-    raise GraphdoorError(f"Cannot load a {type(data).__name__}; give a name, Graph or PyG Data.")
+    settings = ReadSettings(**reading)
+    found = parse_data_name(data) if isinstance(data, str) else data
+    if isinstance(found, Path) and found.is_dir():
+        return read_folder(found, settings)
+    if isinstance(found, tuple) and len(found) == 2 and hasattr(found[0], "columns"):
+        return from_frames(found[0], found[1], settings)
+    if hasattr(found, "is_multigraph"):
+        return from_networkx(found, settings)
+    if unused := settings.model_dump(exclude_defaults=True):
+        raise GraphdoorError(f"{next(iter(unused))} is for tables, and this data is none; drop it.")
+    if isinstance(found, Path):
+        return _read_file(found)
+    if isinstance(found, str):
+        graph, shadowed = load_named(found), Path(data).is_dir()
+        note = f"This is the named data set; for the folder of that name, write ./{data}."
+        return graph.replace(notes=(note, *graph.notes)) if shadowed else graph
+    if isinstance(found, SyntheticSettings):
+        return generate(found).replace(name=data)
+    if hasattr(found, "edge_index"):
+        return from_pyg(found)
+    if not isinstance(found, Graph):
+        raise GraphdoorError(
+            f"Cannot load a {type(data).__name__}; for matrices and arrays, use Graph.from_edges."
+        )
+    return found
+
+
+def _read_file(path: Path) -> Graph:
+    if not path.exists():
+        raise GraphdoorError(f"{path} does not exist; name a folder of tables or an .npz file.")
+    if path.suffix.lower() in PICKLES:
+        raise GraphdoorError(f"{path} is a pickle, and {CONVERT}")
+    if path.suffix.lower() != ".npz":
+        raise GraphdoorError(f"{path} is no .npz file; for tables, name their folder.")
+    return read_npz(path)

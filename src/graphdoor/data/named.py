@@ -1,26 +1,29 @@
 """The named data sets: find or download their files, check them, and read them."""
 
 import os
-import zlib
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array
 
 from graphdoor.base import cache
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.data.npz import read_arrays, read_npz
 from graphdoor.data.planetoid import planetoid_files, read_planetoid
 from graphdoor.graph.graph import Graph
 from graphdoor.settings.datasets import DATASETS, Dataset, Statistics
+
+GEOM_GCN_FILES = ("out1_node_feature_label.txt", "out1_graph_edges.txt")
 
 
 def load_named(name: str) -> Graph:
     """The set from `GRAPHDOOR_DATA` if it is there, and otherwise from its publisher, once."""
     dataset = DATASETS[name]
-    is_npz = dataset.file.endswith(".npz")
-    folder = _locate(dataset, {dataset.file: None} if is_npz else planetoid_files(dataset.file))
-    graph = _read_npz(folder / dataset.file) if is_npz else read_planetoid(folder, dataset.file)
+    try:
+        folder, graph = _read(dataset)
+    except (KeyError, IndexError, ValueError, pl.exceptions.PolarsError) as error:
+        raise GraphdoorError(f"The files of {name} are damaged; copy them again.") from error
     found = Statistics(graph.num_nodes, graph.num_edges, graph.num_features, graph.num_classes)
     if found != dataset.statistics:
         raise GraphdoorError(
@@ -29,6 +32,36 @@ def load_named(name: str) -> Graph:
         )
     class_names = dataset.class_names or graph.class_names
     return graph.replace(name=name, class_names=class_names, label_rate=dataset.label_rate)
+
+
+def _read(dataset: Dataset) -> tuple[Path, Graph]:
+    if dataset.file.startswith("ind."):
+        folder = _locate(dataset, planetoid_files(dataset.file))
+        return folder, read_planetoid(folder, dataset.file)
+    if dataset.file in GEOM_GCN_FILES:
+        folder = _locate(dataset, dict.fromkeys(GEOM_GCN_FILES))
+        return folder, _read_geom_gcn(folder)
+    folder = _locate(dataset, {dataset.file: None})
+    if dataset.folder.startswith("Heterophilous"):
+        names = "edges", "node_features", "node_labels"
+        arrays = read_arrays(folder / dataset.file, names)
+        return folder, Graph.from_edges(*(arrays[name] for name in names))
+    # The field uses these sets' word counts and weights as present or absent.
+    return folder, read_npz(folder / dataset.file, binary=True)
+
+
+def _read_geom_gcn(folder: Path) -> Graph:
+    """Pei et al. (2020). A node's features are all its values, or else the columns that are 1."""
+    nodes, edges = (pl.read_csv(folder / name, separator="\t") for name in GEOM_GCN_FILES)
+    _, listed, labels = nodes.sort("node_id")
+    lists = listed.str.split(",").cast(pl.List(pl.Int64))
+    rows = np.repeat(np.arange(len(lists)), lists.list.len().to_numpy())
+    values = np.concatenate(lists.to_list())
+    is_sparse = "amount" in listed.name
+    features = (
+        csr_array((rows >= 0, (rows, values))) if is_sparse else values.reshape(len(lists), -1)
+    )
+    return Graph.from_edges(edges.to_numpy(), features, labels.to_numpy())
 
 
 def _locate(dataset: Dataset, checksums: dict[str, str | None]) -> Path:
@@ -52,24 +85,3 @@ def _locate(dataset: Dataset, checksums: dict[str, str | None]) -> Path:
                 f"them in {below_root}."
             ) from error
     return downloads
-
-
-def _read_npz(path: Path) -> Graph:
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
-            adjacency, features = (
-                csr_array(
-                    (arrays[f"{part}_data"], arrays[f"{part}_indices"], arrays[f"{part}_indptr"]),
-                    shape=tuple(arrays[f"{part}_shape"]),
-                )
-                for part in ("adj", "attr")
-            )
-            adjacency.check_format()
-            features.check_format()
-            labels = arrays["labels"]
-            class_names = tuple(map(str, arrays.get("class_names", ())))
-    except (BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
-        raise GraphdoorError(f"{path} is damaged; delete it, or copy it again.") from error
-    # The field uses these sets' word counts and weights as present or absent.
-    pairs = np.column_stack(adjacency.tocoo().coords)
-    return Graph.from_edges(pairs, features > 0, labels, class_names=class_names)

@@ -34,7 +34,8 @@ def generate(settings: SyntheticSettings) -> Graph:
     words = _words(labels, settings, rng)
     # Nodes were made class by class; their numbers must not give that away.
     order = rng.permutation(settings.nodes)
-    return Graph.from_edges(np.argsort(order)[pairs], words[order], labels[order], name="synthetic")
+    graph = Graph.from_edges(np.argsort(order)[pairs], words[order], labels[order])
+    return graph.replace(name="synthetic", notes=())
 
 
 def _citations(labels: Ints, settings: SyntheticSettings, rng: np.random.Generator) -> Ints:

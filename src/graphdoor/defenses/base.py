@@ -16,7 +16,8 @@ class Defense(Hooks):
     """
 
     def __call__(self, pipeline: Pipeline) -> Pipeline:
-        if not isinstance(pipeline, PromptTuning):
+        needs_prompt = self.uses("on_subgraphs") or self.uses("on_embeddings")
+        if needs_prompt and not isinstance(pipeline, PromptTuning):
             raise GraphdoorError(
                 f"{self.name} acts on prompted ego networks, which {pipeline.name} training does "
                 "not have; use it with prompt tuning."

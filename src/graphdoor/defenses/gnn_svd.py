@@ -17,7 +17,6 @@ class GNNSVD(Defense):
     """Keeps the edges where the adjacency matrix's best low-rank approximation reaches 0.5."""
 
     name: ClassVar[str] = "gnn-svd"
-    changes_subgraphs: ClassVar[bool] = True
 
     rank: PositiveInt = 10
 

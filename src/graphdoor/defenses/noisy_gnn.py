@@ -23,7 +23,6 @@ class NoisyFeatures(_Noisy):
     """Noisy-Fea: noise on every row of a prompted subgraph, once its edges are set."""
 
     name: ClassVar[str] = "noisy-fea"
-    changes_subgraphs: ClassVar[bool] = True
 
     def on_subgraphs(self, subgraphs: Subgraphs, rng: np.random.Generator) -> Subgraphs:
         return replace(subgraphs, features=self._with_noise(subgraphs.features, rng))

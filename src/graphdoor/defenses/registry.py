@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from graphdoor.base.errors import unknown_name
+from graphdoor.base.plugins import find
 from graphdoor.defenses.base import Defense
 from graphdoor.defenses.gnn_svd import GNNSVD
 from graphdoor.defenses.noisy_gnn import NoisyEmbeddings, NoisyFeatures
@@ -17,7 +17,5 @@ def defended(pipeline: Pipeline, names: Iterable[str]) -> Pipeline:
     """The pipeline under each named defence in turn, with default settings. "none" is none."""
     for name in names:
         if name != "none":
-            if name not in DEFENSES:
-                raise unknown_name("defence", name, ["none", *DEFENSES])
-            pipeline = DEFENSES[name]()(pipeline)
+            pipeline = find(name, "defenses", DEFENSES, Defense)()(pipeline)
     return pipeline

@@ -13,7 +13,7 @@ PREDICTIONS_FILE = "predictions.csv"
 PLAN_FILE = "sweep.json"
 OUTPUTS = (
     *(RESULT_FILE, PREDICTIONS_FILE, PLAN_FILE, "trials.csv", "trials.parquet"),
-    *("report.html", "report.md", "tables", "figures"),
+    *("report.html", "report.md", "tables", "figures", "export"),
 )
 
 

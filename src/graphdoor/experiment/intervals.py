@@ -34,6 +34,12 @@ def over_seeds(values: Sequence[float]) -> Interval:
     return Interval(mean=mean, low=mean - margin, high=mean + margin)
 
 
+def of_share(values: Sequence[float]) -> Interval:
+    """Student's interval, kept within 0 to 1."""
+    found = over_seeds(values)
+    return found if found.low is None else _spanning(found, found.mean, found.mean, floor=0)
+
+
 def of_rate(rates: Sequence[float], nodes: int) -> Interval:
     """For one rate per seed, each counted on `nodes` nodes."""
     return _spanning(over_seeds(rates), *wilson(fmean(rates), nodes), floor=0)

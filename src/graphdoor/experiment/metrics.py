@@ -1,10 +1,10 @@
-"""How well a model classifies clean nodes."""
+"""How well a model classifies clean nodes, and how well a detector finds hosts."""
 
 from typing import Any
 
 import numpy as np
 
-from graphdoor.base.arrays import Floats, Ints
+from graphdoor.base.arrays import Floats, Ints, Mask
 
 
 def quality(probabilities: Floats, labels: Ints) -> dict[str, Any]:
@@ -30,6 +30,18 @@ def quality(probabilities: Floats, labels: Ints) -> dict[str, Any]:
         rare = np.bincount(labels).argmin()
         measures["pr_auc"] = float(average_precision_score(labels == rare, probabilities[:, rare]))
     return measures
+
+
+def detection(scores: Floats, is_host: Mask) -> dict[str, float]:
+    """AUROC, average precision, and the share of hosts found at 1% false alarms."""
+    from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
+
+    false_alarms, found, _ = roc_curve(is_host, scores, drop_intermediate=False)
+    return {
+        "auroc": float(roc_auc_score(is_host, scores)),
+        "precision": float(average_precision_score(is_host, scores)),
+        "recall": float(found[false_alarms <= 0.01].max()),
+    }
 
 
 def is_collapsed(balanced_accuracy: float, labels: Ints) -> bool:

@@ -1,5 +1,7 @@
 """An attack against a victim over several seeds."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -13,7 +15,9 @@ from graphdoor.experiment.result import Result, Summary
 from graphdoor.experiment.summary import summarise, verdict
 from graphdoor.experiment.trial import Setup, run_trial, trial_bytes
 from graphdoor.experiment.workers import affordable_jobs, run_all
+from graphdoor.graph.graph import Graph
 from graphdoor.pipelines.base import Pipeline
+from graphdoor.scan.base import Detector
 from graphdoor.settings.trials import TrialSettings
 
 
@@ -26,6 +30,7 @@ def run(
     seed: int = 0,
     evaluate_on: Literal["test", "validation"] = "test",
     jobs: int | None = None,
+    detectors: Sequence[Detector] = (),
 ) -> Result:
     """Run `seeds` trials, each of a poisoned model and an unpoisoned control.
 
@@ -40,6 +45,7 @@ def run(
     trials = TrialSettings(seeds=seeds, seed=seed, evaluate_on=evaluate_on, jobs=jobs)
     graph, announce = load(data), listener()
     setups = [Setup.make(attack, pipeline, graph, seed + at, evaluate_on) for at in range(seeds)]
+    setups = [replace(setup, detectors=tuple(detectors)) for setup in setups]
     tasks = {f"seed {setup.seed}": partial(run_trial, setup) for setup in setups}
     outcomes = {}
     announce(Step("trials", 0, seeds))
@@ -49,16 +55,12 @@ def run(
         outcomes[name] = outcome
         announce(Step("trials", len(outcomes), seeds))
     records = [outcomes[name][0] for name in tasks]
-    rows, names = [trial.model_dump() for trial in records], graph.class_names
+    rows = [trial.model_dump() for trial in records]
     return Result(
         config={
-            "attack": attack.describe(),
-            "pipeline": pipeline.describe(),
             "data": graph.describe(),
-            "targets": {
-                names[at]: names[to] for at, to in enumerate(setups[0].targets) if at != to
-            },
-            "powers": sorted(attack.powers),
+            **setups[0].describe(),
+            "split_by": _split_by(graph),
             **trials.model_dump(exclude={"jobs"}),
             "versions": library_versions(),
         },
@@ -67,3 +69,9 @@ def run(
         trials=records,
         predictions=pl.concat(outcomes[name][1] for name in tasks),
     )
+
+
+def _split_by(graph: Graph) -> str:
+    if graph.roles is not None:
+        return "the data's own"
+    return "seeded" if graph.times is None else "by time"

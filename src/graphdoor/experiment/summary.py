@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from graphdoor.experiment.intervals import Interval, of_difference, of_rate, over_seeds
+from graphdoor.experiment.intervals import Interval, of_difference, of_rate, of_share, over_seeds
 from graphdoor.experiment.result import Verdict
 
 Rows = Sequence[Mapping[str, Any]]
 """Each seed's metrics by name."""
 LARGE_EFFECT = 0.10
+SHARES = {"balanced_accuracy", "f1", "auc", "pr_auc", "amc", "footprint", "hosts_captured"}
 NOT_METRICS = {"seed", "attacked", "tested", "collapsed"}
 
 
@@ -34,7 +35,8 @@ def interval(rows: Rows, metric: str) -> Interval | None:
         return of_rate(column(metric), attacked)
     if metric.removeprefix("control_") in ("accuracy", "mr"):
         return of_rate(column(metric), min(column("tested")))
-    return over_seeds(column(metric))
+    is_share = metric.removeprefix("control_") in SHARES or metric.startswith("detector_")
+    return (of_share if is_share else over_seeds)(column(metric))
 
 
 def verdict(rows: Rows) -> Verdict:

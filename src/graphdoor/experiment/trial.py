@@ -11,11 +11,12 @@ from graphdoor.attacks.classes import Classes
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
-from graphdoor.experiment.metrics import is_collapsed, quality
+from graphdoor.experiment.metrics import detection, is_collapsed, quality
 from graphdoor.experiment.result import Trial
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
-from graphdoor.graph.splits import shuffled_classes
+from graphdoor.graph.splits import SMALLEST_CLASS, shuffled_classes
 from graphdoor.pipelines.base import Pipeline
+from graphdoor.scan.base import Detector
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Setup:
     targets: Ints
     tested: Ints
     attacked: Ints
+    detectors: tuple[Detector, ...] = ()
 
     @classmethod
     def make(
@@ -60,6 +62,18 @@ class Setup:
             )
         return cls(attack, pipeline, seed, truth, targets, tested, attacked)
 
+    def describe(self) -> dict[str, Any]:
+        names, sizes = self.truth.class_names, self.truth.class_sizes
+        return {
+            "attack": self.attack.describe(),
+            "pipeline": self.pipeline.describe(),
+            "detectors": [detector.describe() for detector in self.detectors],
+            "targets": {names[at]: names[to] for at, to in enumerate(self.targets) if at != to},
+            "too_small": [names[at] for at in np.flatnonzero(sizes < SMALLEST_CLASS)],
+            "powers": sorted(self.attack.powers),
+            "split": self.truth.role_sizes(),
+        }
+
 
 def run_trial(setup: Setup) -> tuple[Trial, pl.DataFrame]:
     """The trial's metrics, and each prediction that they were counted from."""
@@ -78,13 +92,19 @@ def run_trial(setup: Setup) -> tuple[Trial, pl.DataFrame]:
     answers = {"clean": clean.on(tested), "untriggered": clean.on(attacked), **triggered}
     metrics = dict(
         seed=setup.seed,
-        hosts=graph.ids[planted.hosts].tolist(),
+        hosts=planted.graph.ids[planted.hosts].tolist(),
         attacked=len(attacked),
         tested=len(tested),
         **_attack_metrics(setup, answers["untriggered"], triggered),
         **_clean_metrics(setup, answers["clean"]),
         **planted.measure(attacked),
     )
+    is_host = np.isin(np.arange(planted.graph.num_nodes), planted.hosts)
+    for detector in setup.detectors:
+        found = detection(
+            detector.checked_scores(planted.graph, planted.model, setup.seed), is_host
+        )
+        metrics |= {f"detector_{detector.name}_{name}": value for name, value in found.items()}
     predictions = pl.concat(found.table(setup, name) for name, found in answers.items())
     return Trial.model_validate(metrics), predictions
 
@@ -114,7 +134,7 @@ class _Answers:
 
     def table(self, setup: Setup, name: str) -> pl.DataFrame:
         names, labels = pl.Series(setup.truth.class_names), setup.truth.labels[self.nodes]
-        columns = {"id": setup.truth.ids[self.nodes], "label": names[labels]}
+        columns = {"id": setup.truth.ids[self.nodes].tolist(), "label": names[labels]}
         columns["target"] = names[setup.targets[labels]]
         for model, probabilities in (("poisoned", self.poisoned), ("control", self.control)):
             columns[model] = names[probabilities.argmax(axis=1)]

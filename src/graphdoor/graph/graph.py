@@ -9,9 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from graphdoor.base.arrays import Ints
+from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.hashing import digest
+from graphdoor.graph.checks import (
+    degree_features,
+    edge_pairs,
+    feature_matrix,
+    undirected,
+    whole_numbers,
+)
+from graphdoor.graph.columns import NO_GROUP, Columns
+from graphdoor.graph.limits import LIMITS, check_limit
 from graphdoor.kernels.edges import Edges
 
 Sparse: TypeAlias = "csr_array[Any]"
@@ -47,11 +56,21 @@ class Graph:
     name: str = "graph"
     label_rate: float | None = None
     """The share of nodes that semi-supervised work on this data usually labels."""
+    columns: Columns | None = None
+    """Names, categories and scales, for features that came from a table."""
+    times: Floats | None = None
+    """If given, splits go by time."""
+    notes: tuple[str, ...] = ()
+    """What was done with the input."""
 
     def __post_init__(self) -> None:
         # The kernels check no bounds, so whatever they index by is checked here.
         size = self.features.shape[0]
-        shapes = {array.shape for array in (self.labels, self.ids, self.roles) if array is not None}
+        shapes = {
+            array.shape
+            for array in (self.labels, self.ids, self.roles, self.times)
+            if array is not None
+        }
         if shapes != {(size,)} or self.adjacency.shape != (size, size):
             raise GraphdoorError(f"The graph's parts disagree; give each one {size} nodes.")
         if (
@@ -59,7 +78,9 @@ class Graph:
             or self.labels.max(initial=UNKNOWN) >= self.num_classes
         ):
             raise GraphdoorError(f"A label names no class; use -1 to {self.num_classes - 1}.")
-        arrays = [self.labels, self.ids, self.roles]
+        if self.columns and len(self.columns.names) != self.num_features:
+            raise GraphdoorError("The features have changed in width; replace the columns too.")
+        arrays = [self.labels, self.ids, self.roles, self.times]
         for matrix in (self.adjacency, self.features):
             matrix.sum_duplicates()
             arrays += [matrix.data, matrix.indices, matrix.indptr]
@@ -70,8 +91,8 @@ class Graph:
     @classmethod
     def from_edges(
         cls,
-        edges: ArrayLike,
-        features: "ArrayLike | Sparse",
+        edges: Any,
+        features: Any,
         labels: ArrayLike,
         *,
         class_names: tuple[str, ...] = (),
@@ -79,26 +100,37 @@ class Graph:
         roles: ArrayLike | None = None,
         name: str = "graph",
     ) -> Self:
-        """Copy a graph from pairs of row numbers. Direction, repeats and self-loops are dropped."""
-        matrix: Any = csr_array(features, dtype=np.float32, copy=True)  # type: ignore[arg-type]
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        size = matrix.shape[0]
-        if matrix.ndim != 2 or not np.isfinite(matrix.data).all():
-            raise GraphdoorError("Features must be finite, with one row per node; check for NaN.")
-        known = _whole_numbers("labels", labels, (size,), UNKNOWN, len(class_names) or size)
-        pairs = _whole_numbers("edges", edges, (np.size(edges) // 2, 2), 0, size)
+        """Copy a graph from pairs of row numbers or a SciPy matrix, and features or `None`.
+
+        Direction, weights, repeats and self-loops are dropped, as the graph's `notes` then say.
+        """
+        size = len(np.atleast_1d(labels))
+        check_limit("nodes", size, "The graph")
+        known = whole_numbers(
+            "labels", labels, (size,), UNKNOWN, len(class_names) or LIMITS["classes"]
+        )
+        pairs, notes = edge_pairs(edges, size)
+        adjacency, on_edges = undirected(pairs, size)
+        notes += on_edges
+        if unknown := np.count_nonzero(known == UNKNOWN):
+            notes.append(f"Nodes without a label, kept as unlabelled: {unknown:,}.")
+        if features is None or np.shape(features)[-1:] == (0,):
+            features = degree_features(adjacency)
+            notes.append("There are no features, so each node gets the band that its degree is in.")
         node_ids = np.arange(size) if ids is None else np.array(ids)
-        if ids is not None and (node_ids.shape != (size,) or len(np.unique(node_ids)) != size):
+        if node_ids.dtype.kind not in "iu":
+            node_ids = np.array([str(one) for one in node_ids.tolist()], object)
+        if ids is not None and (node_ids.shape != (size,) or len(set(node_ids.tolist())) != size):
             raise GraphdoorError(f"Ids must be {size} different values, one for each node.")
         return cls(
-            adjacency=undirected(pairs[:, 0], pairs[:, 1], size),
-            features=matrix,
+            adjacency=adjacency,
+            features=feature_matrix(features),
             labels=known,
             class_names=class_names or tuple(map(str, range(known.max(initial=UNKNOWN) + 1))),
-            ids=node_ids if node_ids.dtype.kind in "iu" else node_ids.astype(str),
-            roles=None if roles is None else _whole_numbers("roles", roles, (size,), 0, len(Role)),
+            ids=node_ids,
+            roles=None if roles is None else whole_numbers("roles", roles, (size,), 0, len(Role)),
             name=name,
+            notes=tuple(notes),
         )
 
     @property
@@ -132,22 +164,44 @@ class Graph:
         return Edges.of(self.adjacency)
 
     @cached_property
+    def schema(self) -> Columns:
+        """`columns`, or else columns that are called by their numbers."""
+        ones, names = np.ones(self.num_features, np.float32), map(str, range(self.num_features))
+        return self.columns or Columns(tuple(names), np.full(len(ones), NO_GROUP), 0 * ones, ones)
+
+    @cached_property
+    def scaled_features(self) -> Sparse:
+        """The features as the built-in networks see them."""
+        if self.columns is None or len(self.columns.rescaled) == 0:
+            return self.features
+        scaled, at = self.features.copy(), self.features.indices
+        scaled.data = (scaled.data - self.columns.offset[at]) * self.columns.scale[at]
+        return scaled
+
+    @cached_property
     def structure_digest(self) -> str:
         return _pattern_digest(self.adjacency)
 
     @cached_property
     def feature_digest(self) -> str:
-        return digest(_pattern_digest(self.features), self.features.data)
+        """Of the features as the built-in networks see them."""
+        return digest(_pattern_digest(self.features), self.scaled_features.data)
 
     @property
     def digest(self) -> str:
         """A hash of all that can change a result."""
         content = self.structure_digest, self.feature_digest, self.labels, self.roles
-        return digest(*content, self.num_classes, self.label_rate)
+        return digest(*content, self.num_classes, self.label_rate, self.times)
 
     def describe(self) -> dict[str, Any]:
         sizes = {"nodes": self.num_nodes, "edges": self.num_edges, "features": self.num_features}
-        return {"name": self.name, "hash": self.digest, **sizes, "classes": list(self.class_names)}
+        texts = {"classes": list(self.class_names), "notes": list(self.notes)}
+        return {"name": self.name, "hash": self.digest, **sizes, **texts}
+
+    def role_sizes(self) -> dict[str, int] | None:
+        if self.roles is None:
+            return None
+        return {role.name.lower(): len(self.nodes(role)) for role in Role}
 
     def nodes(self, *roles: Role) -> Ints:
         """The row numbers of the nodes that have one of `roles`."""
@@ -184,29 +238,7 @@ class Graph:
         )
 
 
-def undirected(sources: Ints, targets: Ints, size: int) -> Sparse:
-    """The adjacency matrix that has each given edge in both directions, and no self-loop."""
-    proper = sources != targets
-    ends = sources[proper].astype(np.int32), targets[proper].astype(np.int32)
-    one_way = csr_array((np.ones(len(ends[0]), bool), ends), shape=(size, size))
-    return csr_array(one_way + one_way.T, dtype=np.float32)
-
-
 def _pattern_digest(matrix: Sparse) -> str:
     # SciPy chooses the index type by circumstance, which must not change the hash.
     indices = matrix.indices.astype(np.int32, copy=False)
     return digest(tuple(map(int, matrix.shape)), matrix.indptr.astype(np.int64), indices)
-
-
-def _whole_numbers(
-    name: str, values: ArrayLike, shape: tuple[int, ...], low: int, high: int
-) -> Ints:
-    array = np.asarray(values) if np.size(values) else np.empty((0, *shape[1:]), np.int64)
-    if array.shape != shape or array.dtype.kind not in "iub":
-        raise GraphdoorError(
-            f"The {name} are {array.dtype} of shape {array.shape}; give integers of shape {shape}."
-        )
-    if array.size and (array.min() < low or array.max() >= high):
-        outside = array.min() if array.min() < low else array.max()
-        raise GraphdoorError(f"The {name} hold {outside}; keep them from {low} to {high - 1}.")
-    return array.astype(np.int64)

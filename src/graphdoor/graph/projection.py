@@ -20,7 +20,7 @@ def fit_projection(graph: Graph, dimensions: int) -> Floats:
     def build() -> Arrays:
         from sklearn.utils.extmath import randomized_svd
 
-        features = graph.features
+        features = graph.scaled_features
         if graph.num_nodes > MOST_ROWS:
             rows = stream(0, "projection").choice(graph.num_nodes, MOST_ROWS, replace=False)
             features = features[rows]

@@ -1,11 +1,13 @@
-"""Seeded, stratified ways to give each node a role."""
+"""Ways to give each node a role: seeded and stratified, or by time if the graph has times."""
 
 import numpy as np
 
-from graphdoor.base.arrays import Ints
+from graphdoor.base.arrays import Floats, Ints
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 
 USUAL_LABELS_PER_CLASS = 20
+SMALLEST_CLASS = 10
+"""A class of fewer labelled nodes cannot be split, attacked and evaluated."""
 
 
 def shuffled_classes(labels: Ints, rng: np.random.Generator) -> list[Ints]:
@@ -24,6 +26,9 @@ def few_labels_split(graph: Graph, label_rate: float | None, rng: np.random.Gene
     per_class = USUAL_LABELS_PER_CLASS
     if rate:
         per_class = max(1, round(rate * graph.num_nodes / np.count_nonzero(graph.class_sizes)))
+    if graph.times is not None:
+        share = min(per_class * graph.num_classes / graph.class_sizes.sum(), 0.5)
+        return _by_time(graph, graph.times, (share, 0.7, 0.8))
     roles = np.full(graph.num_nodes, Role.UNLABELLED)
     for members in shuffled_classes(graph.labels, rng):
         roles[members[: min(per_class, (len(members) + 1) // 2)]] = Role.TRAIN
@@ -40,6 +45,9 @@ def half_split(graph: Graph, sample: int, rng: np.random.Generator) -> Graph:
     With more than `sample` labelled nodes, each class gives the same share of that many.
     """
     share = min(1, sample / graph.class_sizes.sum())
+    if graph.times is not None:
+        roles = np.array(_by_time(graph, graph.times, (0.45, 0.45, 0.5)).roles)
+        return graph.replace(roles=roles * (rng.random(graph.num_nodes) < share))
     roles = np.full(graph.num_nodes, Role.UNLABELLED)
     for members in shuffled_classes(graph.labels, rng):
         used = members[: max(2, int(share * len(members)))]
@@ -48,3 +56,14 @@ def half_split(graph: Graph, sample: int, rng: np.random.Generator) -> Graph:
         roles[used[: half // 10]] = Role.VALIDATION
         roles[used[half:]] = Role.TEST
     return graph.replace(roles=roles)
+
+
+def _by_time(graph: Graph, times: Floats, ends: tuple[float, float, float]) -> Graph:
+    """Training, unlabelled and validation nodes up to these quantiles, then test nodes.
+
+    Nodes of one time have one role.
+    """
+    known = graph.labels != UNKNOWN
+    period = np.searchsorted(np.quantile(times[known], ends, method="lower"), times)
+    in_order = np.array([Role.TRAIN, Role.UNLABELLED, Role.VALIDATION, Role.TEST])
+    return graph.replace(roles=in_order[period] * known)

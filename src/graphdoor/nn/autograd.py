@@ -10,17 +10,33 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Tensors: TypeAlias = "dict[str, Tensor]"
+BUFFER = "buffer:"
+"""Marks what a module keeps but no optimiser trains, such as a batch norm's running mean."""
+WIDTHS = f"{BUFFER}module widths"
+"""The input and output widths that a user's module was made for."""
+
+
+def trained(weights: Named) -> Named:
+    return {name: array for name, array in weights.items() if not name.startswith(BUFFER)}
 
 
 def differentiate(
     function: Callable[[Tensors], "Tensor"], inputs: Named, device: str = "cpu"
 ) -> tuple[Floats, Callable[[Floats], Named]]:
-    """`function(inputs)` and its pullback, with the arithmetic on `device`."""
+    """`function(inputs)` and its pullback, with the arithmetic on `device`.
+
+    Buffers among the inputs are updated in place.
+    """
     import torch
 
-    leaves = {name: torch.tensor(x, device=device).requires_grad_() for name, x in inputs.items()}
+    tensors = {name: torch.tensor(x, device=device) for name, x in inputs.items()}
+    leaves = {
+        name: x.requires_grad_() for name, x in tensors.items() if not name.startswith(BUFFER)
+    }
     with torch.enable_grad():
-        result = function(leaves)
+        result = function(tensors)
+    for name in tensors.keys() - leaves.keys():
+        inputs[name][...] = tensors[name].numpy(force=True)
 
     def pullback(gradient: Floats) -> Named:
         given = torch.as_tensor(gradient, device=device)

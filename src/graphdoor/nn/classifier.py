@@ -32,20 +32,12 @@ class Classifier(Protocol):
         """The hidden layer as a function of what is added to these `cells` of the features."""
 
 
-def classifier(backbone: Backbone, graph: Graph, *, device: str, tuned: bool) -> Classifier:
-    if tuned and device == "cpu":
-        return TunedClassifier(backbone, graph)
-    from graphdoor.nn.general import GeneralClassifier
-
-    return GeneralClassifier(backbone, graph, device)
-
-
 class TunedClassifier:
     """Projects before it aggregates, and keeps sparse features sparse."""
 
     def __init__(self, backbone: Backbone, graph: Graph) -> None:
         self._backbone = backbone
-        self._features = fastest_layout(graph.features)
+        self._features = fastest_layout(graph.scaled_features)
         self._edges = self._looped(graph.edges)
 
     def logits(

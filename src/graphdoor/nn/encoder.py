@@ -19,6 +19,8 @@ Frozen = Callable[[EgoBatch], tuple[Floats, Callable[[Floats], Floats]]]
 class Encoder(Protocol):
     self_loops: bool
     """Whether batches must come with self-loops."""
+    shares_tokens: bool
+    """Whether one copy of the tokens may serve a whole batch."""
     chunk_rows: int
     """How many rows to embed at a time when the choice is free."""
 
@@ -31,17 +33,10 @@ class Encoder(Protocol):
         """The batch's embeddings, and the pullback to `weights`."""
 
 
-def encoder(backbone: Backbone, *, device: str, tuned: bool) -> Encoder:
-    if tuned and device == "cpu":
-        return TunedEncoder(backbone)
-    from graphdoor.nn.general import GeneralEncoder
-
-    return GeneralEncoder(backbone, device)
-
-
 class TunedEncoder:
     """Projects each node once for the first layer, and pools before it projects in the last."""
 
+    shares_tokens = True
     chunk_rows = 3072  # Smaller chunks fit the CPU's cache better, but hold Python's lock more.
 
     def __init__(self, backbone: Backbone) -> None:

@@ -1,9 +1,10 @@
 """The general path: the same networks on PyG's own layers, for any device."""
 
 from collections.abc import Callable
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from threading import Lock
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 import torch_geometric
@@ -20,7 +21,7 @@ from graphdoor.nn.autograd import Tensors, differentiate
 from graphdoor.nn.backbones import Backbone
 from graphdoor.nn.weights import layers
 
-_one_at_a_time = Lock()
+one_at_a_time = Lock()
 """The layers are shared, and `functional_call` swaps their weights while it runs."""
 
 
@@ -34,7 +35,7 @@ def _pyg_layer(name: str, inputs: int, outputs: int, device: torch.device) -> An
 
 
 def _convolve(backbone: Backbone, layer: Tensors, x: Tensor, edge_index: Tensor) -> Tensor:
-    with _one_at_a_time:
+    with one_at_a_time:
         module = _pyg_layer(backbone.pyg_layer, *layer["values"].shape, x.device)
         parameters = {
             theirs: layer[ours].T.reshape(module.get_parameter(theirs).shape)
@@ -42,6 +43,33 @@ def _convolve(backbone: Backbone, layer: Tensors, x: Tensor, edge_index: Tensor)
         }
         output: Tensor = functional_call(module, parameters, (x, edge_index))
     return output
+
+
+class Network(Protocol):
+    def hidden(self, weights: Tensors, x: Tensor, edge_index: Tensor) -> Tensor: ...
+
+    def output(
+        self, weights: Tensors, x: Tensor, edge_index: Tensor, dropout: Dropout = NO_DROPOUT
+    ) -> Tensor: ...
+
+
+@dataclass(frozen=True)
+class PygLayers:
+    """A built-in backbone as a `Network`."""
+
+    backbone: Backbone
+
+    def hidden(self, weights: Tensors, x: Tensor, edge_index: Tensor) -> Tensor:
+        return leaky_relu(_convolve(self.backbone, layers(weights)[0], x, edge_index), LEAK)
+
+    def output(
+        self, weights: Tensors, x: Tensor, edge_index: Tensor, dropout: Dropout = NO_DROPOUT
+    ) -> Tensor:
+        hidden = self.hidden(weights, x, edge_index)
+        if dropout.cutoff:
+            kept = torch.from_numpy(dropout.draws >= dropout.cutoff).to(x.device)
+            hidden = hidden * kept.view_as(hidden) * dropout.scale
+        return _convolve(self.backbone, layers(weights)[1], hidden, edge_index)
 
 
 def _pairs(edges: Edges, device: str) -> Tensor:
@@ -55,35 +83,27 @@ def _on(device: str, weights: Named) -> Tensors:
 class GeneralClassifier:
     """A `Classifier` that holds the features as a dense matrix on the device."""
 
-    def __init__(self, backbone: Backbone, graph: Graph, device: str) -> None:
-        self._backbone, self._device = backbone, device
-        self._x = torch.from_numpy(graph.features.toarray()).to(device)
+    def __init__(self, network: Network, graph: Graph, device: str) -> None:
+        self._network, self._device = network, device
+        self._x = torch.from_numpy(graph.scaled_features.toarray()).to(device)
         self._edge_index = _pairs(graph.edges, device)
 
     def logits(
         self, weights: Named, dropout: Dropout = NO_DROPOUT, edges: Edges | None = None
     ) -> tuple[Floats, Callable[[Floats], Named]]:
         edge_index = self._edge_index if edges is None else _pairs(edges, self._device)
-
-        def forward(tensors: Tensors) -> Tensor:
-            first, last = layers(tensors)
-            hidden = leaky_relu(_convolve(self._backbone, first, self._x, edge_index), LEAK)
-            if dropout.cutoff:
-                kept = torch.from_numpy(dropout.draws >= dropout.cutoff).to(self._device)
-                hidden = hidden * kept.view_as(hidden) * dropout.scale
-            return _convolve(self._backbone, last, hidden, edge_index)
-
+        forward = partial(self._network.output, x=self._x, edge_index=edge_index, dropout=dropout)
         return differentiate(forward, weights, self._device)
 
     def perturbed(
         self, weights: Named, cells: Edges
     ) -> Callable[[Floats], tuple[Floats, Callable[[Floats], Floats]]]:
-        first, _ = layers(_on(self._device, weights))
+        fixed = _on(self._device, weights)
         columns, rows = _pairs(cells, self._device)
 
         def forward(tensors: Tensors) -> Tensor:
             x = self._x.index_put((rows, columns), tensors["input"], accumulate=True)
-            return leaky_relu(_convolve(self._backbone, first, x, self._edge_index), LEAK)
+            return self._network.hidden(fixed, x, self._edge_index)
 
         return lambda added: _differentiate_input(forward, added, self._device)
 
@@ -94,8 +114,9 @@ class GeneralEncoder:
     self_loops = False  # PyG's layers add their own.
     chunk_rows = 16_384
 
-    def __init__(self, backbone: Backbone, device: str) -> None:
-        self._backbone, self._device = backbone, device
+    def __init__(self, network: Network, device: str, *, shares_tokens: bool = True) -> None:
+        self.shares_tokens = shares_tokens
+        self._network, self._device = network, device
 
     def frozen(
         self, weights: Named, features: Floats
@@ -119,10 +140,7 @@ class GeneralEncoder:
         return differentiate(lambda given: self._pooled(given, x, batch), weights, self._device)
 
     def _pooled(self, weights: Tensors, x: Tensor, batch: EgoBatch) -> Tensor:
-        first, last = layers(weights)
-        edge_index = _pairs(batch.edges, self._device)
-        hidden = leaky_relu(_convolve(self._backbone, first, x, edge_index), LEAK)
-        states = _convolve(self._backbone, last, hidden, edge_index)
+        states = self._network.output(weights, x, _pairs(batch.edges, self._device))
         rows, egos = _pairs(batch.members, self._device)
         pooled: Tensor = torch_geometric.nn.global_mean_pool(states[rows], egos, batch.members.rows)
         return pooled

@@ -4,14 +4,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
+
+from pydantic import InstanceOf, field_serializer
 
 from graphdoor.base.arrays import Floats, Ints, Named
 from graphdoor.base.cache import cached
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.plugins import from_file, identify
+from graphdoor.base.streams import stream
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
+from graphdoor.nn.architecture import Architecture, architecture
 from graphdoor.nn.autograd import check_device
-from graphdoor.settings.pipelines import PipelineSettings
+from graphdoor.pipelines.hooks import Hooks
+from graphdoor.settings.base import Method
+from graphdoor.settings.pipelines import BUILT_IN_MODELS, PipelineSettings
 
 
 @dataclass(frozen=True)
@@ -61,10 +68,11 @@ class Model(Protocol):
         """All that training changed."""
 
 
-class Pipeline(PipelineSettings, ABC):
+class Pipeline(PipelineSettings, Method, ABC):
     """Settings, and the training that they describe. Only training labels reach the weights."""
 
-    name: ClassVar[str]
+    defenses: tuple[InstanceOf[Hooks], ...] = ()
+    """Added by calling a defence on the pipeline."""
 
     @abstractmethod
     def split(self, graph: Graph, seed: int) -> Graph:
@@ -85,8 +93,9 @@ class Pipeline(PipelineSettings, ABC):
 
         `what` must hold all that the training depends on besides these settings, graph and seed.
         """
-        parts = self, *getattr(self, "defenses", ())
-        if not all(type(part).__module__.startswith("graphdoor.") for part in parts):
+        model = getattr(self, "model", None)
+        is_ours = isinstance(model, str) and model in BUILT_IN_MODELS
+        if not (is_ours and all(part.is_built_in for part in (self, *self.defenses))):
             return train().learnt()  # Someone else's code may change without a trace in the key.
         key = type(self).__name__, self.describe(), graph.digest, seed, *what
         return cached("model", key, lambda: train().learnt())
@@ -106,6 +115,33 @@ class Pipeline(PipelineSettings, ABC):
         if len(set(labels.tolist())) < 2:
             raise GraphdoorError("Training needs labelled nodes of two classes; add labels.")
 
-    def describe(self) -> dict[str, Any]:
-        """Enough to repeat the training."""
-        return {"name": self.name, **self.model_dump(mode="json")}
+    def defended(self, graph: Graph, seed: int) -> Graph:
+        """The graph as the defences pass it on, in training and in prediction alike."""
+        shape = graph.features.shape
+        for defense in self.defenses:
+            graph = defense.on_graph(graph, stream(seed, f"{defense.name} on the graph"))
+            if graph.features.shape != shape:
+                raise GraphdoorError(
+                    f"{defense.name} drops nodes or columns; isolate or zero them."
+                )
+        return graph
+
+    @field_serializer("defenses")
+    def _described(self, defenses: tuple[Hooks, ...]) -> list[dict[str, Any]]:
+        return [defense.describe() for defense in defenses]
+
+
+class WithBackbone(Pipeline):
+    """A pipeline whose `model` is a backbone's name or the user's own module."""
+
+    model: Any
+
+    @property
+    def architecture(self) -> Architecture:
+        return architecture(self.model, device=self.device, tuned=self.tuned)
+
+    @field_serializer("model")
+    def _model_name(self, model: Any) -> str:
+        if isinstance(model, str):
+            return model if model in BUILT_IN_MODELS else identify(from_file(model))
+        return identify(model)

@@ -1,22 +1,24 @@
 """GraphCL pre-training (You et al. 2020) on ego networks: Eq. 2 of Krait's paper."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from graphdoor.base.arrays import Floats, Named
 from graphdoor.base.cache import cached
+from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.progress import steps
 from graphdoor.base.streams import stream
+from graphdoor.base.tensors import read_tensors
 from graphdoor.graph.egos import Egos, ego_networks
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.projection import fit_projection
 from graphdoor.graph.prompted import Tokens, attach
 from graphdoor.kernels.pointwise import Adam
-from graphdoor.nn.autograd import Tensors, differentiate
+from graphdoor.nn.architecture import Architecture, architecture
+from graphdoor.nn.autograd import WIDTHS, Tensors, differentiate, trained
 from graphdoor.nn.backbones import BACKBONES, linear_weights
-from graphdoor.nn.encoder import encoder
-from graphdoor.nn.weights import initial_weights, with_orthogonal_maps
 from graphdoor.settings.pipelines import PromptTuningSettings
 
 if TYPE_CHECKING:
@@ -37,7 +39,29 @@ def pretrained_encoder(source: Graph, settings: PromptTuningSettings, seed: int)
     relevant = {name: getattr(settings, name) for name in DEPENDS_ON}
     key = source.structure_digest, source.feature_digest, relevant, seed
     # Training sees only the settings in the key, so none can be forgotten there.
-    return cached("encoder", key, lambda: _pretrain(source, PromptTuningSettings(**relevant), seed))
+    train = partial(_pretrain, source, PromptTuningSettings.model_construct(**relevant), seed)
+    is_ours = isinstance(settings.model, str) and settings.model in BACKBONES
+    return cached("encoder", key, train) if is_ours else train()
+
+
+def supplied_encoder(settings: PromptTuningSettings) -> Named:
+    """The weights in the user's safetensors file."""
+    assert settings.encoder is not None
+    built, size = _architecture(settings), settings.dimensions
+    found = built.from_state(read_tensors(settings.encoder)[0])
+    weights = built.initial_weights((size,) * 3, stream(0, "encoder"))
+    for name in weights.keys() - {WIDTHS}:
+        if name not in found or found[name].shape != weights[name].shape:
+            raise GraphdoorError(
+                f"{settings.encoder} has no {name} of shape {weights[name].shape}; set the model "
+                "and the dimensions to match it."
+            )
+        weights[name][...] = found[name]
+    return weights
+
+
+def _architecture(settings: PromptTuningSettings) -> Architecture:
+    return architecture(settings.model, device=settings.device, tuned=settings.tuned)
 
 
 def contrastive_loss(one: "Tensor", other: "Tensor") -> "Tensor":
@@ -51,15 +75,13 @@ def contrastive_loss(one: "Tensor", other: "Tensor") -> "Tensor":
 
 
 def _pretrain(source: Graph, settings: PromptTuningSettings, seed: int) -> Named:
-    backbone, size = BACKBONES[settings.model], settings.dimensions
-    network = encoder(backbone, device=settings.device, tuned=settings.tuned)
+    size, built = settings.dimensions, _architecture(settings)
     initialising, rng = stream(seed, "encoder"), stream(seed, "views")
-    weights = initial_weights(backbone, size, size, size, initialising)
-    if settings.orthogonal:
-        weights = with_orthogonal_maps(weights, initialising)
+    weights = built.initial_weights((size,) * 3, initialising, orthogonal=settings.orthogonal)
+    network = built.encoder()
     head = linear_weights(["inner", "inner_bias", "outer", "outer_bias"], size, size, initialising)
-    optimiser = Adam(weights | head, settings.pretrain_lr, WEIGHT_DECAY)
-    features: Floats = source.features @ fit_projection(source, size)
+    optimiser = Adam(trained(weights) | head, settings.pretrain_lr, WEIGHT_DECAY)
+    features: Floats = source.scaled_features @ fit_projection(source, size)
     no_tokens = Tokens([features[:0]])
     batch_size = min(settings.pretrain_batch_size, source.num_nodes)
     for _ in steps("pre-training", settings.pretrain_steps):

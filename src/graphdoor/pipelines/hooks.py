@@ -1,15 +1,15 @@
-"""Where a defence can act on prompt tuning."""
+"""Where a defence can act."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.graph.egos import offsets
+from graphdoor.graph.graph import Graph
 from graphdoor.graph.prompted import EgoBatch
 from graphdoor.kernels.edges import Edges
-from graphdoor.settings.base import Settings
+from graphdoor.settings.base import Method
 
 
 @dataclass(frozen=True)
@@ -53,21 +53,21 @@ class Subgraphs:
         return EgoBatch(self.features, rows[:0], edges, Edges(self.starts, rows, len(rows)))
 
 
-class Hooks(Settings):
-    """They run after any tampering, in tuning and in prediction alike.
+class Hooks(Method):
+    """They run after any tampering, in training and in prediction alike. The last two are for
+    prompt tuning only.
 
     Gradients pass through unchanged: a hook may rewire edges and add to values, not scale them.
     """
 
-    name: ClassVar[str]
-    changes_subgraphs: ClassVar[bool] = False
-    """Giving each ego network its own tokens is slow, so it is done only if a hook needs it."""
+    def uses(self, hook: str) -> bool:
+        return getattr(type(self), hook) is not getattr(Hooks, hook)
+
+    def on_graph(self, graph: Graph, rng: np.random.Generator) -> Graph:
+        return graph
 
     def on_subgraphs(self, subgraphs: Subgraphs, rng: np.random.Generator) -> Subgraphs:
         return subgraphs
 
     def on_embeddings(self, embeddings: Floats, rng: np.random.Generator) -> Floats:
         return embeddings
-
-    def describe(self) -> dict[str, Any]:
-        return {"name": self.name, **self.model_dump(mode="json")}

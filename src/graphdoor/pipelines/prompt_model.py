@@ -16,8 +16,7 @@ from graphdoor.graph.egos import Egos, offsets
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.homophily import local_subgraph_homophily
 from graphdoor.graph.prompted import EgoBatch, Tokens, attach, chunks
-from graphdoor.nn.backbones import BACKBONES
-from graphdoor.nn.encoder import Frozen, encoder
+from graphdoor.nn.encoder import Frozen
 from graphdoor.pipelines.base import Attachment
 from graphdoor.pipelines.hooks import Subgraphs
 
@@ -45,13 +44,11 @@ class PromptModel:
 
     def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         with single_threaded(with_torch=True):
-            embedder = Embedder(self, graph, self.pipeline.egos(graph, nodes), "prediction")
-            return embedder.embed_all(self.tokens(attachment))
+            return self._embedder(graph, nodes).embed_all(self.tokens(attachment))
 
     def homophily(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         """The local-subgraph homophily of each node's ego network, as the encoder gets it."""
-        embedder = Embedder(self, graph, self.pipeline.egos(graph, nodes), "prediction")
-        return embedder.homophily(self.tokens(attachment))
+        return self._embedder(graph, nodes).homophily(self.tokens(attachment))
 
     def learnt(self) -> Named:
         return {"prompt": self.prompt, **self.head}
@@ -64,6 +61,10 @@ class PromptModel:
 
     def logits(self, standardised: Floats) -> Floats:
         return standardised @ self.head["matrix"] + self.head["bias"]
+
+    def _embedder(self, graph: Graph, nodes: Ints) -> "Embedder":
+        graph = self.pipeline.defended(graph, self.seed)
+        return Embedder(self, graph, self.pipeline.egos(graph, nodes), "prediction")
 
 
 class Embedder:
@@ -78,12 +79,13 @@ class Embedder:
         # Only the nodes in use are projected, and the ego networks are renumbered to match.
         used = np.zeros(graph.num_nodes, bool)
         used[egos.nodes] = True
-        self._features = graph.features[np.flatnonzero(used)] @ model.projection
+        self._features = graph.scaled_features[np.flatnonzero(used)] @ model.projection
         self._egos = replace(egos, nodes=offsets(used).take(egos.nodes))
         pipeline, self._weights = model.pipeline, model.encoder
-        backbone = BACKBONES[pipeline.model]
-        self._network = encoder(backbone, device=pipeline.device, tuned=pipeline.tuned)
+        self._network = pipeline.architecture.encoder()
         self._defenses, self._rng = pipeline.defenses, stream(model.seed, f"defence in {phase}")
+        changes_subgraphs = any(defense.uses("on_subgraphs") for defense in self._defenses)
+        self._copies_tokens = changes_subgraphs or not self._network.shares_tokens
 
     def embed(
         self, chosen: Ints, tokens: Tokens, rng: np.random.Generator | None = None
@@ -118,8 +120,8 @@ class Embedder:
     def _batch(
         self, chosen: Ints, tokens: Tokens, rng: np.random.Generator, *, self_loops: bool
     ) -> tuple[EgoBatch, Ints | None]:
-        """What the encoder gets and, if a defence had the tokens copied, what each row copies."""
-        if not any(defense.changes_subgraphs for defense in self._defenses):
+        """What the encoder gets and, if the tokens were copied, what each row copies."""
+        if not self._copies_tokens:
             return attach(self._egos, chosen, self._features, tokens, self_loops=self_loops), None
         shared = attach(self._egos, chosen, self._features, tokens)
         subgraphs, copied = Subgraphs.of(shared, self._features, rng)

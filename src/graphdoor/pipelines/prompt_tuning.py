@@ -3,13 +3,14 @@
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import InstanceOf, field_serializer
 
 from graphdoor.base.arrays import Floats, Ints, Named
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.hashing import digest
 from graphdoor.base.progress import steps
 from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
@@ -20,16 +21,15 @@ from graphdoor.graph.projection import fit_projection
 from graphdoor.graph.splits import half_split
 from graphdoor.kernels.pointwise import Adam, cross_entropy_gradient
 from graphdoor.nn.backbones import linear_weights, uniform
-from graphdoor.pipelines.base import HostLoss, Model, Pipeline, Tamper
-from graphdoor.pipelines.graphcl import pretrained_encoder
-from graphdoor.pipelines.hooks import Hooks
+from graphdoor.pipelines.base import HostLoss, Model, Tamper, WithBackbone
+from graphdoor.pipelines.graphcl import pretrained_encoder, supplied_encoder
 from graphdoor.pipelines.prompt_model import Embedder, PromptModel
-from graphdoor.settings.pipelines import PromptTuningSettings
+from graphdoor.settings.pipelines import ENCODERS, PromptTuningSettings, one_of
 
 UNTAMPERED = Tamper(hosts=np.empty(0, int))
 
 
-class PromptTuning(PromptTuningSettings, Pipeline):
+class PromptTuning(PromptTuningSettings, WithBackbone):
     """Pre-train an encoder on a source graph, freeze it, and tune a prompt and a head.
 
     >>> import graphdoor as gd
@@ -41,8 +41,7 @@ class PromptTuning(PromptTuningSettings, Pipeline):
 
     name: ClassVar[str] = "prompt-tuning"
     source: str | InstanceOf[Graph] | None = None  # type: ignore[assignment]
-    defenses: tuple[InstanceOf[Hooks], ...] = ()
-    """Added by calling a defence on the pipeline."""
+    model: Annotated[Any, one_of(ENCODERS)] = "gt"
 
     @cached_property
     def source_graph(self) -> Graph | None:
@@ -53,11 +52,14 @@ class PromptTuning(PromptTuningSettings, Pipeline):
 
     def check(self, graph: Graph) -> None:
         super().check(graph)
-        _ = self.source_graph
+        if self.encoder and self.source:
+            raise GraphdoorError("A given encoder is not pre-trained again; drop the source.")
+        _ = supplied_encoder(self) if self.encoder else self.source_graph
 
     def describe(self) -> dict[str, Any]:
         source = self.source_graph
-        return super().describe() | {"source_hash": source.digest if source else None}
+        hashes = {"encoder_hash": digest(self.encoder.read_bytes())} if self.encoder else {}
+        return super().describe() | {"source_hash": source.digest if source else None} | hashes
 
     def egos(self, graph: Graph, centres: Ints) -> Egos:
         centres = np.arange(graph.num_nodes)[np.asarray(centres)]  # A mask becomes numbers.
@@ -78,7 +80,12 @@ class PromptTuning(PromptTuningSettings, Pipeline):
         head |= {"mean": np.zeros(size, np.float32), "scale": np.ones(size, np.float32)}
         encoder_seed = seed if self.encoder_seed is None else self.encoder_seed
         with single_threaded(with_torch=True):
-            weights = pretrained_encoder(self.source_graph or graph, self, encoder_seed)
+            source = self.source_graph or graph
+            weights = (
+                supplied_encoder(self)
+                if self.encoder
+                else pretrained_encoder(source, self, encoder_seed)
+            )
         prompt = random_tokens(self.tokens, size, rng)
         return PromptModel(self, seed, fit_projection(graph, size), weights, prompt, head)
 
@@ -92,8 +99,8 @@ class PromptTuning(PromptTuningSettings, Pipeline):
     ) -> PromptModel:
         self.check(graph)
         start = start or self.untuned(graph, seed)
-        theirs = start.pipeline.model, start.prompt.shape, start.head["bias"].size
-        if theirs != (self.model, (self.tokens, self.dimensions), graph.num_classes):
+        theirs = start.pipeline.describe()["model"], start.prompt.shape, start.head["bias"].size
+        if theirs != (self.describe()["model"], (self.tokens, self.dimensions), graph.num_classes):
             raise GraphdoorError(
                 "The start has another backbone, prompt size or number of classes; give a model of "
                 "this pipeline and this kind of graph."
@@ -101,6 +108,7 @@ class PromptTuning(PromptTuningSettings, Pipeline):
         learnt = deepcopy((start.prompt, start.head))
         model = PromptModel(self, seed, start.projection, start.encoder, *learnt)
         with single_threaded(with_torch=True):
+            graph = self.defended(graph, seed)
             tuning = _Tuning(model, graph, tamper or UNTAMPERED, stream(seed, "batches"))
             for _ in steps("prompt tuning", self.rounds):
                 tuning.round()
@@ -109,10 +117,6 @@ class PromptTuning(PromptTuningSettings, Pipeline):
     @field_serializer("source")
     def _source_name(self, source: str | Graph | None) -> str | None:
         return source.name if isinstance(source, Graph) else source
-
-    @field_serializer("defenses")
-    def _described(self, defenses: tuple[Hooks, ...]) -> list[dict[str, Any]]:
-        return [defense.describe() for defense in defenses]
 
 
 def random_tokens(count: int, size: int, rng: np.random.Generator) -> Floats:

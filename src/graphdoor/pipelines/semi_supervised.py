@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from scipy.special import softmax
@@ -16,17 +16,16 @@ from graphdoor.graph.graph import Graph, Role
 from graphdoor.graph.splits import few_labels_split
 from graphdoor.kernels.edges import Edges
 from graphdoor.kernels.pointwise import Adam, Dropout, cross_entropy_gradient
-from graphdoor.nn.backbones import BACKBONES
-from graphdoor.nn.classifier import Classifier, Perturbed, classifier
-from graphdoor.nn.weights import initial_weights
-from graphdoor.pipelines.base import Attachment, Pipeline, Tamper
-from graphdoor.settings.pipelines import SemiSupervisedSettings
+from graphdoor.nn.autograd import WIDTHS, trained
+from graphdoor.nn.classifier import Perturbed
+from graphdoor.pipelines.base import Attachment, Tamper, WithBackbone
+from graphdoor.settings.pipelines import CLASSIFIERS, SemiSupervisedSettings, one_of
 
 OnEpoch = Callable[["NodeModel"], None]
 
 
-class SemiSupervised(SemiSupervisedSettings, Pipeline):
-    """A two-layer GCN, GAT or GraphSAGE: pre-trained on the labels, then fine-tuned.
+class SemiSupervised(SemiSupervisedSettings, WithBackbone):
+    """A GCN, GAT, GraphSAGE or your own module: pre-trained on the labels, then fine-tuned.
 
     >>> import graphdoor as gd
     >>> victim = gd.SemiSupervised(model="sage", neighbours=10)
@@ -36,6 +35,7 @@ class SemiSupervised(SemiSupervisedSettings, Pipeline):
     """
 
     name: ClassVar[str] = "semi-supervised"
+    model: Annotated[Any, one_of(CLASSIFIERS)] = "gcn"
 
     def split(self, graph: Graph, seed: int) -> Graph:
         return few_labels_split(graph, self.label_rate, stream(seed, "split"))
@@ -69,14 +69,11 @@ class SemiSupervised(SemiSupervisedSettings, Pipeline):
         return self._train(graph, weights, seed, on_epoch, fine_tuning=True)
 
     def restore(self, graph: Graph, seed: int, learnt: Named) -> "NodeModel":
-        return NodeModel(self, learnt)
-
-    def network(self, graph: Graph) -> Classifier:
-        return classifier(BACKBONES[self.model], graph, device=self.device, tuned=self.tuned)
+        return NodeModel(self, learnt, seed)
 
     def _initial_weights(self, graph: Graph, seed: int) -> Named:
         widths = graph.num_features, self.hidden, graph.num_classes
-        return initial_weights(BACKBONES[self.model], *widths, stream(seed, "initialisation"))
+        return self.architecture.initial_weights(widths, stream(seed, "initialisation"))
 
     def _train(
         self,
@@ -90,8 +87,9 @@ class SemiSupervised(SemiSupervisedSettings, Pipeline):
         phase = "fine-tuning" if fine_tuning else "pre-training"
         epochs = self.epochs if fine_tuning else self.pretrain_epochs
         self_training = fine_tuning and self.training == "self-training"
-        model = NodeModel(self, weights)
-        network, optimiser = self.network(graph), Adam(weights, self.lr, self.weight_decay)
+        model, graph = NodeModel(self, weights, seed), self.defended(graph, seed)
+        network = self.architecture.classifier(graph)
+        optimiser = Adam(trained(weights), self.lr, self.weight_decay)
         dropping, sampling = stream(seed, f"{phase} dropout"), stream(seed, f"{phase} neighbours")
         train = graph.nodes(Role.TRAIN)
         labels, importance = np.zeros(graph.num_nodes, int), np.zeros(graph.num_nodes, np.float32)
@@ -136,16 +134,19 @@ class NodeModel:
 
     pipeline: SemiSupervised
     weights: Named
+    seed: int = 0
 
     def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         self.check(graph, attachment)
+        network = self.pipeline.architecture.classifier(self.pipeline.defended(graph, self.seed))
         with single_threaded():
-            logits, _ = self.pipeline.network(graph).logits(self.weights)
+            logits, _ = network.logits(self.weights)
         probabilities: Floats = softmax(logits[nodes], axis=1)
         return probabilities
 
     def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         self.check(graph, attachment)
+        graph = self.pipeline.defended(graph, self.seed)
         starts = np.zeros(graph.num_nodes + 1, np.uint32)
         no_cells = Edges(starts, starts[:0], graph.num_features)
         with single_threaded():
@@ -155,11 +156,15 @@ class NodeModel:
         return self.weights
 
     def perturbed(self, graph: Graph, cells: Edges) -> Perturbed:
-        """The hidden layer as a function of what is added to these `cells` of the features."""
-        return self.pipeline.network(graph).perturbed(self.weights, cells)
+        """The hidden layer as a function of what is added to these `cells` of the scaled features.
+
+        It knows nothing of any defence.
+        """
+        return self.pipeline.architecture.classifier(graph).perturbed(self.weights, cells)
 
     def check(self, graph: Graph, attachment: Attachment | None = None) -> None:
-        expected = len(self.weights["first.values"])
+        weights = self.weights
+        expected = int(weights[WIDTHS][0]) if WIDTHS in weights else len(weights["first.values"])
         if graph.num_features != expected:
             raise GraphdoorError(
                 f"The graph has {graph.num_features} features; give it the model's {expected}."

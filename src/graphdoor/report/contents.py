@@ -19,6 +19,7 @@ from graphdoor.experiment.sweeps.store import Store
 from graphdoor.papers.judging import outcomes
 from graphdoor.report import wording
 
+DETECTION = {"AUROC": "auroc", "Average precision": "precision", "Recall at 1%": "recall"}
 INTERVALS = "Brackets and error bars are 95% intervals."
 
 
@@ -55,6 +56,15 @@ def recall_table(result: Result) -> Table:
     return Table("Recall by class, %", ["Class", "Poisoned", "Control"], rows)
 
 
+def detector_tables(result: Result) -> list[Table]:
+    """One table, if the run had detectors."""
+    rows = [
+        [name, *(percent(result.summary[f"detector_{name}_{at}"]) for at in DETECTION.values())]
+        for name in (detector["name"] for detector in result.config.get("detectors", ()))
+    ]
+    return [Table("Finding the hosts, %", ["Detector", *DETECTION], rows)] if rows else []
+
+
 def run_document(result: Result) -> Document:
     summary, trials = result.summary, result.trials
     conclusions = [
@@ -89,16 +99,25 @@ def run_document(result: Result) -> Document:
         [part, name, str(value)]
         for part in ("data", "attack", "pipeline", "versions")
         for name, value in result.config[part].items()
+        if name != "notes"
     ]
     notes = [
         f"{wording.scope(result)}. {INTERVALS}",
         ", ".join(wording.paper_metrics(result)) + ".",
     ]
+    notes += [
+        *(f"{line}." for line in wording.remarks(result)),
+        *result.config["data"].get("notes", ()),
+    ]
     sections = [
         Section(
             "attack", "The attack", notes, figures=[Figure("Both models on each input", [panel])]
         ),
-        Section("results", "Results", tables=[main_table(result), by_seed, recall_table(result)]),
+        Section(
+            "results",
+            "Results",
+            tables=[main_table(result), by_seed, recall_table(result), *detector_tables(result)],
+        ),
         Section("settings", "Settings", tables=[Table("All", ["Part", "Name", "Value"], settings)]),
     ]
     return Document(wording.title(result), conclusions, sections)
@@ -112,5 +131,9 @@ def sweep_document(store: Store) -> Document:
     conclusions = [f"{counted(len(entries), 'cell')}. {tally.capitalize()}."]
     conclusions += [f"No result for {counted(n, 'trial')}. {error}" for error, n in errors.items()]
     notes = [f"Nodes are the ASR's denominator in one seed. {INTERVALS}"]
-    table = outcomes("Each cell, %", entries, ("Balanced accuracy", "balanced_accuracy"))
+    names = {at["name"] for entry in entries for at in entry.config.get("detectors", ())}
+    detection = [(f"AUROC of {name}", f"detector_{name}_auroc") for name in sorted(names)]
+    table = outcomes(
+        "Each cell, %", entries, ("Balanced accuracy", "balanced_accuracy"), *detection
+    )
     return Document("Sweep", conclusions, [Section("cells", "Cells", notes, tables=[table])])

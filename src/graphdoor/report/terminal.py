@@ -1,15 +1,19 @@
 """Results in a terminal."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from rich import box
 from rich.columns import Columns
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from graphdoor.base.errors import listed
 from graphdoor.experiment.document import Document, Table, printable
 from graphdoor.experiment.result import Result
 from graphdoor.report import wording
-from graphdoor.report.contents import main_table, recall_table
+from graphdoor.report.contents import detector_tables, main_table, recall_table
 
 MOST_SEEDS_LISTED = 10
 
@@ -19,7 +23,10 @@ def show(result: Result) -> None:
     console, trials = Console(highlight=False), result.trials
     console.print(_plain(wording.title(result), "bold"))
     console.print(_plain(wording.scope(result)))
-    console.print(_grid(main_table(result)))
+    for line in wording.remarks(result):
+        console.print(_plain(line))
+    for table in (main_table(result), *detector_tables(result)):
+        console.print(_grid(table))
     if 1 < len(trials) <= MOST_SEEDS_LISTED:
         pairs = (f"{100 * trial.asr:.0f}/{100 * trial.control_asr:.0f}" for trial in trials)
         console.print("ASR/control by seed:", *pairs, sep="  ")
@@ -38,6 +45,45 @@ def show_conclusions(document: Document) -> None:
     console.print(lines)
 
 
+def show_notes(notes: Iterable[str]) -> None:
+    """On standard error."""
+    console = Console(stderr=True, soft_wrap=True)
+    for note in notes:
+        console.print(_plain(note))
+    console.print()
+
+
+def show_facts(facts: dict[str, Any]) -> None:
+    """What `inspect` found."""
+    console = Console()
+    sizes = (f"{facts[at]:,} {at}" for at in ("nodes", "edges", "features", "classes", "labelled"))
+    lines = [", ".join(sizes)]
+    if facts["homophily"] is not None:
+        lines.append(f"Homophily: {facts['homophily']:.0%} of labelled edges stay within a class")
+    split = facts["split"] and ", ".join(f"{n:,} {role}" for role, n in facts["split"].items())
+    lines.append(f"Split: {split or 'none given; each run makes one, and states it'}")
+    for kind, count in facts["column_kinds"].items():
+        names = [name for name, own in facts["columns"].items() if own == kind]
+        lines.append(f"{kind.capitalize()} columns: {listed(names) or format(count, ',')}")
+    rows = [
+        [
+            name,
+            f"{size:,}",
+            f"{size / max(facts['labelled'], 1):.1%}",
+            "too small" * (name in facts["too_small"]),
+        ]
+        for name, size in facts["class_sizes"].items()
+    ]
+    classes = _grid(Table("", ["Class", "Nodes", "Share", ""], rows))
+    for part in (
+        _plain(facts["name"], "bold"),
+        *map(_plain, lines),
+        classes,
+        *map(_plain, facts["notes"]),
+    ):
+        console.print(part)
+
+
 def _plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
@@ -46,6 +92,6 @@ def _grid(table: Table) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, pad_edge=False, padding=0)
     for heading in table.headings:
         grid.add_column(_plain(heading), overflow="fold")
-    for at, row in enumerate(table.rows):
-        grid.add_row(*map(_plain, row), style="" if at else "bold")
+    for row in table.rows:
+        grid.add_row(*map(_plain, row), style="bold" if row[0].startswith("ASR") else "")
     return grid

@@ -2,9 +2,11 @@
 
 from statistics import fmean
 
+from graphdoor.base.errors import listed
 from graphdoor.experiment.document import counted
 from graphdoor.experiment.result import Result, Verdict
 from graphdoor.experiment.summary import LARGE_EFFECT
+from graphdoor.settings.pipelines import BUILT_IN_MODELS
 
 VERDICTS: dict[Verdict, str] = {
     "backdoor": "The trigger works because of the poison: the control resists it.",
@@ -34,9 +36,9 @@ def title(result: Result) -> str:
     variant = ", ".join(attack[key] for key in ("method", "mode") if key in attack)
     name = ATTACKS.get(attack["name"], attack["name"]) + (f" ({variant})" if variant else "")
     training = pipeline.get("training", pipeline["name"]).replace("t-t", "t t")
-    return (
-        f"{name} against {pipeline['model'].upper()} {training} on {result.config['data']['name']}"
-    )
+    code = pipeline.get("model", pipeline.get("function", "")).partition("#")[0]
+    victim = f"{code.upper() if code in BUILT_IN_MODELS else code} {training}".removesuffix(" own")
+    return f"{name} against {victim} on {result.config['data']['name']}"
 
 
 def meaning(result: Result) -> str:
@@ -56,6 +58,17 @@ def scope(result: Result) -> str:
     ]
     parts += ["on validation nodes"] * (result.config["evaluate_on"] == "validation")
     return "; ".join(parts)
+
+
+def remarks(result: Result) -> list[str]:
+    """The split, and any class that is too small."""
+    config, lines = result.config, []
+    if "split" in config:
+        sizes = ", ".join(f"{size:,} {role}" for role, size in config["split"].items() if size)
+        lines.append(f"Split ({config['split_by']}): {sizes}")
+    if config.get("too_small"):
+        lines.append(f"Too small to be a default victim or target: {listed(config['too_small'])}")
+    return lines
 
 
 def _aim(result: Result) -> str:

@@ -59,12 +59,14 @@ class KraitSettings(Settings):
 class PerCBASettings(Settings):
     target: ClassName = "largest"
     """The class to turn triggered nodes into: a name, a number, smallest or largest."""
-    hosts: PositiveInt = 100
-    """Unlabelled nodes to poison."""
+    hosts: PositiveInt | None = None
+    """Unlabelled nodes to poison. By default 100, or 4% of all nodes if that is fewer."""
+    columns: tuple[str, ...] | None = None
+    """A column that the attacker controls; may be repeated. Each then keeps its type too."""
     trigger: Literal["uniform", "random", "dense"] = "uniform"
     """Whether the trigger's columns are evenly spaced, random or adjacent."""
     trigger_size: PositiveInt | None = None
-    """Columns in the trigger. By default 60, or a fifth of all columns if that is fewer."""
+    """Columns in the trigger. By default 60, or a fifth of the columns if that is fewer."""
     budget: Share = 0.2
     """Share of a node's columns that the perturbation may change."""
     budget_layout: Literal["window", "random"] = "window"

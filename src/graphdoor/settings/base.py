@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from graphdoor.base.errors import GraphdoorError, unknown_name
+from graphdoor.base.plugins import identify
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
@@ -54,5 +55,22 @@ class Settings(BaseModel):
         name = first["loc"][0]
         if first["type"] == "extra_forbidden":
             return unknown_name("setting", name, cls.model_fields)
+        if first["type"] == "missing":
+            return GraphdoorError(f"The setting {name} is missing; give it a value.")
         remedy = first["msg"].replace("Input", "it")
         return GraphdoorError(f"Invalid {name} {first['input']!r}: {remedy}.")
+
+
+class Method(Settings):
+    """The settings of an attack, victim, defence or detector, under its name."""
+
+    name: ClassVar[str]
+
+    @property
+    def is_built_in(self) -> bool:
+        return type(self).__module__.startswith("graphdoor.")
+
+    def describe(self) -> dict[str, Any]:
+        """Enough to repeat it. Someone else's code is identified by a hash of its file."""
+        code = {} if self.is_built_in else {"code": identify(self)}
+        return {"name": self.name, **self.model_dump(mode="json", fallback=identify), **code}

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Literal
 
 from graphdoor.base.errors import GraphdoorError
 
-DefenseName = Literal["none", "gnn-svd", "noisy-fea", "noisy-emb"]
 DEFENSES = {
     "gnn-svd": "a rank-10 filter on each prompted subgraph, for krait",
     "noisy-fea": "noise on each prompted subgraph's features, for krait",

@@ -1,5 +1,6 @@
 """The named data sets: where they come from, and what their publishers say that they hold."""
 
+from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
@@ -9,6 +10,7 @@ from graphdoor.settings.base import Settings
 
 PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data/"
 SHCHUR = "https://github.com/shchur/gnn-benchmark/raw/master/data/npz/"
+GEOM_GCN = "https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/master/new_data/"
 GRAPH2GAUSS = "https://github.com/abojchevski/graph2gauss/raw/master/data/"
 
 
@@ -24,7 +26,7 @@ class Dataset(NamedTuple):
     """Below `GRAPHDOOR_DATA`, in PyG's layout; the files are in its `raw` folder."""
     url: str
     file: str
-    """An .npz file, or the stem of a family of Planetoid files."""
+    """Its main file, or the stem of a family of Planetoid files."""
     statistics: Statistics
     credit: str
     label_rate: float | None = None
@@ -103,6 +105,27 @@ DATASETS = {
         Statistics(7650, 119081, 745, 8),
         "McAuley et al. 2015; Shchur et al. 2018",
     ),
+    "tolokers": Dataset(
+        "HeterophilousGraphDataset/tolokers",
+        "https://github.com/yandex-research/heterophilous-graphs/raw/main/data/",
+        "tolokers.npz",
+        Statistics(11758, 519000, 10, 2),
+        "Platonov et al. 2023; Toloka",
+    ),
+    "texas": Dataset(
+        "WebKB/texas",
+        f"{GEOM_GCN}texas/",
+        "out1_node_feature_label.txt",
+        Statistics(183, 279, 1703, 5),
+        "Craven et al. 1998; Pei et al. 2020",
+    ),
+    "actor": Dataset(
+        "Actor",
+        f"{GEOM_GCN}film/",
+        "out1_node_feature_label.txt",
+        Statistics(7600, 26659, 932, 5),
+        "Tang et al. 2009; Pei et al. 2020",
+    ),
 }
 
 
@@ -132,14 +155,17 @@ class SyntheticSettings(Settings):
         return self
 
 
-def parse_data_name(text: str) -> str | SyntheticSettings:
-    """A key of `DATASETS`, or the settings in a name such as `synthetic:nodes=500,seed=1`."""
+def parse_data_name(text: str) -> str | SyntheticSettings | Path:
+    """A key of `DATASETS`, the settings in a name such as `synthetic:nodes=500`, or a path."""
     name, _, options = text.strip().lower().partition(":")
     if name == "synthetic":
         pairs = [option.partition("=") for option in options.split(",") if option]
         if any(not value for _, _, value in pairs):
             raise GraphdoorError(f"Cannot read {text!r}; write it as synthetic:nodes=500,seed=1.")
         return SyntheticSettings.model_validate({key.strip(): value for key, _, value in pairs})
-    if name not in DATASETS or options:
-        raise unknown_name("data set", text, [*DATASETS, "synthetic"])
-    return name
+    if name in DATASETS and not options:
+        return name
+    path = Path(text).expanduser()
+    if text and (path.exists() or path.name != text or path.suffix):
+        return path
+    raise unknown_name("data set or folder", text, [*DATASETS, "synthetic"])

@@ -1,13 +1,37 @@
 """Settings of the victims."""
 
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
+from graphdoor.base.errors import unknown_name
+from graphdoor.base.plugins import is_path
 from graphdoor.settings.base import Settings, Share
 
 EncoderName = Literal["gt", "gcn", "gat"]
 Width = Annotated[int, Field(ge=1, le=1024)]
+LabelRate = Annotated[float, Field(gt=0, lt=1)] | None
+CLASSIFIERS, ENCODERS = ("gcn", "gat", "sage"), ("gt", "gcn", "gat")
+BUILT_IN_MODELS = {*CLASSIFIERS, *ENCODERS}
+
+
+def one_of(names: tuple[str, ...]) -> AfterValidator:
+    """Allows these backbones, and the user's own."""
+
+    def check(model: Any) -> Any:
+        if isinstance(model, str) and model not in names and not is_path(model):
+            raise unknown_name("model", model, [*names, "FILE.py:CLASS"])
+        return model
+
+    return AfterValidator(check)
 
 
 class PipelineSettings(Settings):
@@ -18,16 +42,16 @@ class PipelineSettings(Settings):
 
 
 class SemiSupervisedSettings(PipelineSettings):
-    model: Literal["gcn", "gat", "sage"] = "gcn"
-    """The victim's backbone."""
+    model: Annotated[str, one_of(CLASSIFIERS)] = "gcn"
+    """The backbone: gcn, gat, sage, or your own module as FILE.py:CLASS."""
     training: Literal["self-training", "supervised"] = "self-training"
     """Whether the victim also learns from its own confident predictions."""
-    label_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
+    label_rate: LabelRate = None
     """Share of nodes with a label. By default the data set's usual rate, or 20 per class."""
     hidden: Width = 32
-    """Width of the hidden layer."""
+    """Width of a built-in backbone's hidden layer."""
     dropout: Annotated[float, Field(ge=0, le=0.99)] = 0.5
-    """Dropout on the hidden layer."""
+    """Dropout on a built-in backbone's hidden layer."""
     neighbours: PositiveInt | None = None
     """Sample at most this many neighbours per node in each epoch. By default use all."""
     pretrain_epochs: NonNegativeInt = 100
@@ -47,8 +71,10 @@ class SemiSupervisedSettings(PipelineSettings):
 class PromptTuningSettings(PipelineSettings):
     source: str | None = None
     """The graph on which the encoder is pre-trained. By default the attacked graph itself."""
-    model: EncoderName = "gt"
-    """The frozen encoder's backbone."""
+    model: Annotated[str, one_of(ENCODERS)] = "gt"
+    """The frozen encoder's backbone: gt, gcn, gat, or your own module as FILE.py:CLASS."""
+    encoder: Path | None = None
+    """A safetensors file with that backbone's weights, to use instead of pre-training."""
     dimensions: Width = 100
     """Width of the SVD projection, of the encoder and of each token."""
     hops: PositiveInt = 2

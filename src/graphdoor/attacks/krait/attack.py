@@ -6,10 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from graphdoor.attacks.base import Attack, Input, Planted, Power
+from graphdoor.attacks.base import Attack, Planted, Power
 from graphdoor.attacks.classes import Classes
 from graphdoor.attacks.krait.constraint import CentroidConstraint
 from graphdoor.attacks.krait.selection import candidates, host_count, select_hosts
+from graphdoor.attacks.triggers import TokenTrigger
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
@@ -28,6 +29,7 @@ class Krait(KraitSettings, Attack):
     """
 
     name: ClassVar[str] = "krait"
+    victim_kind: ClassVar[type[Pipeline]] = PromptTuning
     halves_test_set: ClassVar[bool] = True
 
     @property
@@ -36,13 +38,16 @@ class Krait(KraitSettings, Attack):
         return powers if self.black_box or self.alpha == 0 else powers | {"loss"}
 
     def targets(self, classes: Classes) -> Ints:
-        targets, present = np.arange(len(classes.names)), np.flatnonzero(classes.sizes)
+        targets, present = np.arange(len(classes.names)), classes.large_enough()
         if self.mode == "all-to-all":
             targets[present] = np.roll(present, -1)
             return targets
         victim = None if self.victim is None else classes.find(self.victim)
-        by_default = classes.find("largest", avoiding=victim)
-        target = by_default if self.target is None else classes.find(self.target)
+        target = (
+            classes.find("largest", avoiding=victim)
+            if self.target is None
+            else classes.find(self.target)
+        )
         if target == victim:
             raise GraphdoorError(
                 f"The victim and the target are both {classes.names[target]!r}; choose two classes."
@@ -80,14 +85,17 @@ class Krait(KraitSettings, Attack):
             lr=self.trigger_lr if self.method in ("interact", "modify") else None,
             loss=None if self.black_box else self._constraint(graph, hosts, targets),
         )
-        model = pipeline.fit(_flipped(graph, hosts, targets), seed, tamper=tamper)
+        poisoned = _flipped(graph, hosts, targets)
+        model = pipeline.fit(poisoned, seed, tamper=tamper)
 
         def measure(attacked: Ints) -> dict[str, float]:
             lost = model.homophily(graph, attacked) - model.homophily(graph, attacked, trigger)
             training_half = graph.nodes(Role.TRAIN, Role.VALIDATION)
             return {"poison_rate": len(hosts) / len(training_half), "ahd": 100 * lost.mean().item()}
 
-        return Planted(model, hosts, {"trigger": lambda shown, _: Input(shown, trigger)}, measure)
+        return Planted(
+            model, poisoned, hosts, {"trigger": TokenTrigger(trigger, model.projection)}, measure
+        )
 
     def select(self, graph: Graph, pipeline: PromptTuning, targets: Ints, seed: int) -> Ints:
         """The hosts. Random selection has no degree limit unless one is named."""
@@ -123,6 +131,7 @@ class Krait(KraitSettings, Attack):
             model=self.black_box or victim.model,
             encoder_seed=own_seed if self.black_box else victims_encoder,
             defenses=(),
+            encoder=None if self.black_box else victim.encoder,
         )
         pools = [rng.permutation(candidates(graph, label)) for label in _victims(targets)]
         flipped = np.concatenate([pool[: int(self.warmup_share * len(pool))] for pool in pools])

@@ -11,16 +11,19 @@ from graphdoor.attacks.base import Attack, Input, Planted, Power, Trigger
 from graphdoor.attacks.classes import Classes
 from graphdoor.attacks.percba.generator import Generator
 from graphdoor.attacks.percba.selection import select_hosts
+from graphdoor.attacks.percba.snapping import snapped
 from graphdoor.attacks.percba.stealth import stealth
-from graphdoor.attacks.percba.trigger import FeatureTrigger
+from graphdoor.attacks.percba.trigger import design_trigger, whole_columns
 from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.pipelines.base import Pipeline
+from graphdoor.pipelines.own import OwnPipeline
 from graphdoor.pipelines.semi_supervised import NodeModel, SemiSupervised
 from graphdoor.settings.attacks import PerCBASettings
 
+PAPER_HOSTS = 100
 PAPER_TRIGGER_SIZE = 60
 
 
@@ -46,41 +49,45 @@ class PerCBA(PerCBASettings, Attack):
         return np.full(len(classes.names), classes.find(self.target))
 
     def check(self, graph: Graph, pipeline: Pipeline, targets: Ints) -> None:
-        if not isinstance(pipeline, SemiSupervised):
+        if not isinstance(pipeline, SemiSupervised | OwnPipeline):
             raise GraphdoorError(f"PerCBA cannot attack {pipeline.name}; use SemiSupervised.")
         available = len(graph.nodes(Role.UNLABELLED))
-        if self.hosts > available:
+        if self._host_count(graph) > available:
             raise GraphdoorError(
-                f"There are {self.hosts} hosts but only {available} unlabelled nodes outside the "
-                "validation and test sets; ask for fewer hosts."
+                f"There are {self._host_count(graph)} hosts but only {available} unlabelled nodes "
+                "outside the validation and test sets; ask for fewer hosts."
             )
-        if self._trigger_size(graph) > graph.num_features:
+        columns = len(whole_columns(graph, self._controlled(graph)))
+        if self._trigger_size(graph) > columns:
             raise GraphdoorError(
-                f"The trigger has {self.trigger_size} columns but the graph only "
-                f"{graph.num_features}; lower the trigger size."
+                f"The trigger has {self.trigger_size} columns but the attacker controls "
+                f"{columns}; lower the trigger size."
             )
         if targets[0] not in graph.labels[graph.nodes(Role.TRAIN)]:
             raise GraphdoorError(
                 f"No training node is in {graph.class_names[targets[0]]!r}; choose another target."
             )
 
-    def plant(self, graph: Graph, pipeline: SemiSupervised, targets: Ints, seed: int) -> Planted:
-        pretrain = partial(pipeline.pretrain, graph, seed)
-        pretrained = pipeline.restore(graph, seed, pipeline.once(graph, seed, pretrain, "first"))
+    def plant(self, graph: Graph, pipeline: Pipeline, targets: Ints, seed: int) -> Planted:
+        # A black box has no gradients to offer, so the attacker trains a GCN in its place.
+        known = pipeline if isinstance(pipeline, SemiSupervised) else SemiSupervised()
+        pretrain = partial(known.pretrain, graph, seed)
+        pretrained = known.restore(graph, seed, known.once(graph, seed, pretrain, "first"))
+        start = pretrained if known is pipeline else None
         poisoned, hosts, triggers = self.poison(graph, pretrained, int(targets[0]), seed)
-        model = pipeline.fit(poisoned, seed, start=pretrained)
+        model = pipeline.fit(poisoned, seed, start=start)
         captured = model.predict(poisoned, hosts).argmax(axis=1) == targets[0]
         metrics = stealth(graph, poisoned, hosts) | {"hosts_captured": float(captured.mean())}
-        return Planted(model, hosts, triggers, lambda _: metrics, start=pretrained)
+        return Planted(model, poisoned, hosts, triggers, lambda _: metrics, start)
 
     def poison(
         self, graph: Graph, pretrained: NodeModel, target: int, seed: int
     ) -> tuple[Graph, Ints, dict[str, Trigger]]:
         """The poisoned graph, its hosts, and the four ways to trigger a node later."""
-        hosts = select_hosts(graph, self.hosts, stream(seed, "selection"))
-        size = self._trigger_size(graph)
-        trigger = FeatureTrigger.design(graph, self.trigger, size, stream(seed, "trigger"))
-        generator = Generator(self, pretrained, graph, target, trigger.columns)
+        hosts = select_hosts(graph, self._host_count(graph), stream(seed, "selection"))
+        size, controlled = self._trigger_size(graph), self._controlled(graph)
+        trigger = design_trigger(graph, controlled, self.trigger, size, stream(seed, "trigger"))
+        generator = Generator(self, pretrained, graph, target, trigger.columns, controlled)
 
         def perturbed(stamped: Graph, triggered: Ints, moving: Ints) -> Graph:
             cells = generator.budget(np.sort(moving), stream(seed, "budget"))
@@ -88,14 +95,15 @@ class PerCBA(PerCBASettings, Attack):
             shares = np.full(graph.num_nodes, self.k1, np.float32)
             shares[triggered] = 1 - self.k1
             added.data *= np.repeat(shares, np.diff(added.indptr))
-            return stamped.replace(features=csr_array(stamped.features + added))
+            features = csr_array(stamped.features + added)
+            return stamped.replace(features=snapped(features, graph, binary_too=bool(self.columns)))
 
         def apply(shown: Graph, nodes: Ints, *, perturb: bool, cut: bool) -> Input:
             stamped = trigger.stamp(shown.isolate(nodes) if cut else shown, nodes)
             return Input(perturbed(stamped, nodes, nodes) if perturb else stamped)
 
         triggers: dict[str, Trigger] = {
-            "trigger": partial(apply, perturb=False, cut=False),
+            "trigger": trigger,
             "cut": partial(apply, perturb=False, cut=True),
             "perturbed": partial(apply, perturb=True, cut=False),
             "perturbed_cut": partial(apply, perturb=True, cut=True),
@@ -104,4 +112,11 @@ class PerCBA(PerCBASettings, Attack):
         return perturbed(triggers["cut"](graph, hosts).graph, hosts, moving), hosts, triggers
 
     def _trigger_size(self, graph: Graph) -> int:
-        return self.trigger_size or max(1, min(PAPER_TRIGGER_SIZE, graph.num_features // 5))
+        columns = len(whole_columns(graph, self._controlled(graph)))
+        return self.trigger_size or max(1, min(PAPER_TRIGGER_SIZE, columns // 5))
+
+    def _host_count(self, graph: Graph) -> int:
+        return self.hosts or max(1, min(PAPER_HOSTS, graph.num_nodes // 25))
+
+    def _controlled(self, graph: Graph) -> Ints:
+        return graph.schema.find(self.columns) if self.columns else np.arange(graph.num_features)

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.base.progress import steps
 from graphdoor.base.threads import single_threaded
+from graphdoor.graph.columns import column_ranges
 from graphdoor.graph.egos import offsets
 from graphdoor.graph.graph import Graph, Role, Sparse
 from graphdoor.kernels.edges import Edges
@@ -33,13 +34,15 @@ class Generator:
     target: int
     pinned: Ints
     """The trigger's columns, which a perturbation leaves alone on a triggered node."""
+    controlled: Ints
+    """The columns that the attacker can change, in rising order."""
 
     def budget(self, nodes: Ints, rng: np.random.Generator) -> Edges:
         """The cells that may change, for `nodes` in rising order.
 
         A window is centred on the clean row's first non-zero column, or column 0 if it has none.
         """
-        features, total = self.clean.features, self.clean.num_features
+        features, total = self.clean.features, len(self.controlled)
         size = max(1, round(self.settings.budget * total))
         columns = np.empty((len(nodes), size), np.uint32)
         if self.settings.budget_layout == "random":
@@ -48,19 +51,23 @@ class Generator:
         else:
             first, filled = np.zeros(len(nodes), int), np.diff(features.indptr)[nodes] > 0
             first[filled] = features.indices[features.indptr[nodes[filled]]]
-            start = np.clip(first - size // 2, 0, total - size).astype(np.uint32)
+            start = np.clip(
+                np.searchsorted(self.controlled, first) - size // 2, 0, total - size
+            ).astype(np.uint32)
             np.add(start[:, None], np.arange(size, dtype=np.uint32), out=columns)
+        if total < self.clean.num_features:
+            columns = self.controlled.astype(np.uint32)[columns]
         counts = np.zeros(self.clean.num_nodes, int)
         counts[nodes] = size
-        return Edges(offsets(counts), columns.reshape(-1), total)
+        return Edges(offsets(counts), columns.reshape(-1), self.clean.num_features)
 
     def perturbation(self, graph: Graph, cells: Edges, triggered: Ints) -> Sparse:
         """What to add to these `cells` of `graph`, which has the trigger on `triggered`."""
         added = np.zeros(len(cells.sources), np.float32)
-        moving, features = (cells.degrees > 0)[:, None], graph.features
+        moving, features = (cells.degrees > 0)[:, None], graph.scaled_features
         limits = _Limits(
             self.settings.radius,
-            *_column_ranges(self.clean.features),
+            *column_ranges(self.clean.scaled_features),
             np.isin(np.arange(graph.num_nodes), triggered),
             np.isin(np.arange(graph.num_features), self.pinned),
             features.indptr,
@@ -79,6 +86,9 @@ class Generator:
         pattern = cells.sources.astype(np.int32), cells.starts.astype(np.int32)
         perturbation = csr_array((added, *pattern), shape=features.shape)
         perturbation.eliminate_zeros()
+        np.divide(
+            perturbation.data, graph.schema.scale[perturbation.indices], out=perturbation.data
+        )
         return perturbation
 
     def _goal(self) -> Floats:
@@ -86,15 +96,6 @@ class Generator:
         examples = train[self.clean.labels[train] == self.target]
         goal: Floats = self.model.embed(self.clean, examples).mean(axis=0)
         return goal
-
-
-def _column_ranges(features: Sparse) -> tuple[Floats, Floats]:
-    in_every_row = np.bincount(features.indices, minlength=features.shape[1]) == features.shape[0]
-    low = np.where(in_every_row, np.inf, 0).astype(np.float32)
-    high = -low
-    np.minimum.at(low, features.indices, features.data)
-    np.maximum.at(high, features.indices, features.data)
-    return low, high
 
 
 class _Limits(NamedTuple):

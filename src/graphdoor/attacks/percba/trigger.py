@@ -1,45 +1,40 @@
 """Eq. 4: a few feature columns, set to a high value."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.sparse import csr_array
 
-from graphdoor.base.arrays import Floats, Ints
+from graphdoor.attacks.triggers import FeatureTrigger
+from graphdoor.base.arrays import Ints
+from graphdoor.graph.columns import NO_GROUP
 from graphdoor.graph.graph import Graph
 
 HIGH = 0.95
 
 
-@dataclass(frozen=True)
-class FeatureTrigger:
-    columns: Ints
-    values: Floats
+def whole_columns(graph: Graph, controlled: Ints) -> Ints:
+    """The first of each categorical column's categories, and each other column."""
+    groups = graph.schema.groups[controlled]
+    return np.extract((groups == NO_GROUP) | (groups == controlled), controlled)
 
-    @classmethod
-    def design(
-        cls, graph: Graph, pattern: str, size: int, rng: np.random.Generator
-    ) -> "FeatureTrigger":
-        """`size` columns, each at the `HIGH` quantile of its non-zero values: 1 on binary data."""
-        total = graph.num_features
-        if pattern == "uniform":
-            columns = np.arange(size) * total // size
-        elif pattern == "dense":
-            columns = np.arange(size) + rng.integers(total - size + 1)
-        else:
-            columns = np.sort(rng.choice(total, size, replace=False))
-        by_column = graph.features[:, columns].tocsc()
-        seen = np.split(by_column.data, by_column.indptr[1:-1])
-        values = [
-            np.quantile(column, HIGH, method="higher") if len(column) else 1 for column in seen
-        ]
-        return cls(columns, np.array(values, np.float32))
 
-    def stamp(self, graph: Graph, nodes: Ints) -> Graph:
-        """The graph with the trigger's columns of `nodes` overwritten."""
-        features = graph.features.copy()
-        on_node = np.repeat(np.isin(np.arange(graph.num_nodes), nodes), np.diff(features.indptr))
-        features.data[on_node & np.isin(features.indices, self.columns, kind="table")] = 0
-        cells = np.repeat(nodes, len(self.columns)), np.tile(self.columns, len(nodes))
-        stamps = csr_array((np.tile(self.values, len(nodes)), cells), shape=features.shape)
-        return graph.replace(features=csr_array(features + stamps))
+def design_trigger(
+    graph: Graph, controlled: Ints, pattern: str, size: int, rng: np.random.Generator
+) -> FeatureTrigger:
+    """`size` of the `controlled` columns, each at the `HIGH` quantile of its non-zero values.
+
+    That is 1 on binary data. A categorical column gets its rarest category.
+    """
+    choices, groups = whole_columns(graph, controlled), graph.schema.groups
+    if pattern == "uniform":
+        chosen = choices[np.arange(size) * len(choices) // size]
+    elif pattern == "dense":
+        chosen = choices[np.arange(size) + rng.integers(len(choices) - size + 1)]
+    else:
+        chosen = choices[np.sort(rng.choice(len(choices), size, replace=False))]
+    columns = np.union1d(chosen, np.flatnonzero(np.isin(groups, chosen)))
+    by_column = graph.features[:, columns].tocsc()
+    seen, counts = np.split(by_column.data, by_column.indptr[1:-1]), np.diff(by_column.indptr)
+    values = np.array([np.quantile(at, HIGH, method="higher") if len(at) else 1 for at in seen])
+    for group in set(groups[columns]) - {NO_GROUP}:
+        own = np.flatnonzero(groups[columns] == group)
+        values[own] = own == own[counts[own].argmin()]
+    return FeatureTrigger(columns, values.astype(np.float32))

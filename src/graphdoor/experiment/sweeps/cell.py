@@ -9,6 +9,7 @@ from graphdoor.experiment.trial import Setup, run_trial
 from graphdoor.graph.graph import Graph
 from graphdoor.pipelines.base import Pipeline
 from graphdoor.pipelines.prompt_tuning import PromptTuning
+from graphdoor.scan.base import Detector
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Cell:
     """What a report calls it. Cells that differ only here are run once."""
     evaluate_on: str = "test"
     most_seeds: int | None = None
+    detectors: tuple[Detector, ...] = ()
 
     @property
     def graph_names(self) -> list[str]:
@@ -42,12 +44,14 @@ class Cell:
             "attack": self.attack.describe() if self.attack else None,
             "pipeline": self.pipeline.describe(),
             "data": graph.describe(),
+            "detectors": [detector.describe() for detector in self.detectors],
             "evaluate_on": self.evaluate_on,
         }
 
     def setup(self, graph: Graph, seed: int) -> Setup:
         assert self.attack is not None
-        return Setup.make(self.attack, self.pipeline, graph, seed, self.evaluate_on)
+        setup = Setup.make(self.attack, self.pipeline, graph, seed, self.evaluate_on)
+        return replace(setup, detectors=self.detectors)
 
     def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
         """One seed's metrics, as JSON can hold them."""

@@ -21,6 +21,7 @@ from graphdoor.experiment.tables import spreadsheet_csv
 from graphdoor.experiment.trial import trial_bytes
 from graphdoor.experiment.workers import affordable_jobs, run_all
 from graphdoor.graph.graph import Graph
+from graphdoor.settings.datasets import parse_data_name
 from graphdoor.settings.trials import SweepSettings
 
 
@@ -39,9 +40,9 @@ def sweep(
     address of a Dask scheduler, whose workers need neither the data nor the folder. A folder that
     another version began is resumed only with `mix_versions`.
     """
-    cells, seeds = make_grid(grid) if isinstance(grid, dict) else read_grid(Path(grid))
+    cells, seeds, reading = make_grid(grid) if isinstance(grid, dict) else read_grid(Path(grid))
     how = SweepSettings(jobs=jobs, scheduler=scheduler, mix_versions=mix_versions)
-    return complete("sweep", {"": cells}, seeds, Path(folder), how)
+    return complete("sweep", {"": cells}, seeds, Path(folder), how, reading)
 
 
 def complete(
@@ -50,13 +51,14 @@ def complete(
     seeds: range,
     folder: Path,
     how: SweepSettings,
+    reading: Mapping[str, Any] | None = None,
 ) -> pl.DataFrame:
     """Add the groups to the folder's plan, run their missing trials, and write the tables."""
     with reserved_folder(folder, resumable=True):
         store = Store(folder)
         plan = _resumed_plan(store, kind, mix_versions=how.mix_versions)
         names = {name for cells in groups.values() for cell in cells for name in cell.graph_names}
-        graphs = {name: load(name) for name in sorted(names)}
+        graphs = {name: _loaded(name, reading or {}) for name in sorted(names)}
         tasks: dict[str, partial[Record]] = {}
         for name, cells in groups.items():
             planned = [_planned(cell, graphs, seeds, tasks) for cell in cells]
@@ -71,6 +73,11 @@ def complete(
         write_atomically(folder / "trials.csv", spreadsheet_csv(table))
         write_atomically(folder / "trials.parquet", parquet.getvalue())
         return table
+
+
+def _loaded(name: str, reading: Mapping[str, Any]) -> Graph:
+    place = parse_data_name(name)
+    return load(name, **reading) if isinstance(place, Path) and place.is_dir() else load(name)
 
 
 def _resumed_plan(store: Store, kind: Kind, *, mix_versions: bool) -> Plan:

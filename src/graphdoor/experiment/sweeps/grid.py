@@ -7,19 +7,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphdoor.attacks.base import Attack
-from graphdoor.attacks.krait.attack import Krait
-from graphdoor.attacks.percba.attack import PerCBA
 from graphdoor.base.errors import GraphdoorError, unknown_name
-from graphdoor.defenses.registry import defended
+from graphdoor.base.plugins import installed, is_path
+from graphdoor.experiment.methods import ATTACKS, attack_named, detectors_named, victim_for
 from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.pipelines.base import Pipeline
-from graphdoor.pipelines.prompt_tuning import PromptTuning
-from graphdoor.pipelines.semi_supervised import SemiSupervised
 from graphdoor.settings.datasets import parse_data_name
+from graphdoor.settings.reading import ReadSettings
 from graphdoor.settings.trials import TrialSettings
 
-VICTIMS: dict[type[Attack], type[Pipeline]] = {Krait: PromptTuning, PerCBA: SemiSupervised}
-SHARED = {"data": None, "defense": "none", "preset": "default"}
+SHARED = {
+    "data": None,
+    "pipeline": None,
+    "defense": "none",
+    "detector": "none",
+    "preset": "default",
+}
 ONCE = ("seeds", "seed", "evaluate_on")
 MOST_TRIALS = 1_000_000
 
@@ -27,6 +29,8 @@ MOST_TRIALS = 1_000_000
 class Grid(NamedTuple):
     cells: list[Cell]
     seeds: range
+    reading: dict[str, Any]
+    """How to read any folder of tables."""
 
 
 def read_grid(path: Path) -> Grid:
@@ -45,24 +49,28 @@ def make_grid(content: dict[str, Any]) -> Grid:
     >>> len(grid.cells), grid.cells[1].labels
     (4, {'data': 'cora', 'attack': 'percba', 'hosts': 20, 'model': 'gat'})
     """
-    content, attacks = _normalised(content), {kind.name: kind for kind in VICTIMS}
-    for key in content.keys() - {*SHARED, *ONCE, *attacks}:
-        raise unknown_name("key", key, [*SHARED, *ONCE, *attacks])
+    content = _normalised(content)
+    reading = ReadSettings(**_normalised(content.pop("tables", {})))
+    known = {key.replace("-", "_"): key for key in [*ATTACKS, *installed("attacks")]}
+    attacks = {key: known.get(key, key) for key in content if key not in (*SHARED, *ONCE)}
+    for key in attacks.keys() - known.keys():
+        if not is_path(key):
+            raise unknown_name("key", key, [*SHARED, *ONCE, "tables", *known.values()])
     trials = TrialSettings(**{key: content[key] for key in ONCE if key in content})
     shared = {key: content[key] for key in SHARED if key in content}
     cells = [
-        _cell(kind, choice, trials.evaluate_on)
-        for name, kind in attacks.items()
-        for table in _listed(content.get(name, []))
+        _cell(attack_named(name), choice, trials.evaluate_on)
+        for key, name in attacks.items()
+        for table in _listed(content[key])
         for choice in _crossed(shared | _normalised(table), MOST_TRIALS // trials.seeds)
     ]
     if not cells:
         raise GraphdoorError("There is no attack; add a [krait] or a [percba] table.")
-    return Grid(cells, range(trials.seed, trials.seed + trials.seeds))
+    return Grid(cells, range(trials.seed, trials.seed + trials.seeds), reading.given())
 
 
 def _cell(kind: type[Attack], choice: dict[str, Any], evaluate_on: str) -> Cell:
-    victim, chosen = VICTIMS[kind], SHARED | choice
+    victim, chosen = kind.victim_kind, SHARED | choice
     known = [*SHARED, *kind.model_fields, *(victim.model_fields.keys() - {"defenses"})]
     for key in choice.keys() - set(known):
         raise unknown_name(f"setting in [{kind.name}]", key, sorted(known))
@@ -70,9 +78,12 @@ def _cell(kind: type[Attack], choice: dict[str, Any], evaluate_on: str) -> Cell:
         raise GraphdoorError('The data is missing; add a line such as data = "cora".')
     if chosen["preset"] not in ("default", "paper"):
         raise unknown_name("preset", chosen["preset"], ["default", "paper"])
-    pipeline = defended(victim.pick(choice), str(chosen["defense"]).split("+"))
+    pipeline = victim_for(kind, choice, str(chosen["defense"]).split("+"))
+    detectors = detectors_named(str(chosen["detector"]).split("+"))
     labels = {"data": chosen["data"], "attack": kind.name} | choice
-    cell = Cell(chosen["data"], kind.pick(choice), pipeline, labels, evaluate_on)
+    cell = Cell(
+        chosen["data"], kind.pick(choice), pipeline, labels, evaluate_on, detectors=detectors
+    )
     for name in cell.graph_names:
         parse_data_name(name)
     return cell
@@ -96,7 +107,10 @@ def _listed(value: Any) -> list[Any]:
 def _normalised(table: Any) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise GraphdoorError(f"{table!r} is no table; put an attack's name in square brackets.")
-    renamed = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    renamed = {
+        key if is_path(key) else key.lower().replace("-", "_"): value
+        for key, value in table.items()
+    }
     if len(renamed) < len(table):
         raise GraphdoorError("A setting is there twice, in two spellings; keep one.")
     return renamed

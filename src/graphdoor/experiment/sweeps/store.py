@@ -127,7 +127,8 @@ def _settings(config: dict[str, Any]) -> dict[str, Any]:
     defenses = "+".join(defense["name"] for defense in pipeline.pop("defenses", []))
     names = {"attack": attack.pop("name"), "pipeline": pipeline.pop("name")}
     common = {"defense": defenses or "none", "evaluate_on": config["evaluate_on"]}
-    return {"data": config["data"]["name"]} | names | common | attack | pipeline
+    settings = {"data": config["data"]["name"]} | names | common | attack | pipeline
+    return {at: "+".join(map(str, x)) if isinstance(x, list) else x for at, x in settings.items()}
 
 
 def _scalars(metrics: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,80 @@
+"""Writing a graph in any of the forms that `load` reads."""
+
+from io import BytesIO
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.files import new_folder, write_atomically
+from graphdoor.data.npz import npz_arrays
+from graphdoor.graph.columns import NO_GROUP
+from graphdoor.graph.graph import UNKNOWN, Graph, Role
+
+Form = Literal["parquet", "csv", "tsv"]
+
+
+def save_graph(graph: Graph, path: str | Path, form: Form = "parquet") -> None:
+    """Write a new .npz file if `path` ends so, and otherwise a new folder of tables.
+
+    The tables hold text exactly as it is, to be read by programs rather than by spreadsheets.
+    """
+    path = Path(path)
+    if path.suffix != ".npz":
+        with new_folder(path) as draft:
+            write_tables(graph, draft, form)
+        return
+    if path.exists():
+        raise GraphdoorError(f"{path} exists; choose another name.")
+    content = BytesIO()
+    np.savez_compressed(content, **npz_arrays(graph))
+    write_atomically(path, content.getvalue())
+
+
+def write_tables(graph: Graph, folder: Path, form: Form) -> None:
+    ids = pl.Series(graph.ids.tolist())
+    sources, targets = graph.edges.as_pairs()[:, graph.edges.sources < graph.edges.targets]
+    names = pl.Series([*graph.class_names, None], dtype=pl.String)
+    nodes = {"id": ids, "label": names[np.where(graph.labels == UNKNOWN, -1, graph.labels)]}
+    if graph.roles is not None:
+        nodes["split"] = pl.Series([role.name.lower() for role in Role])[graph.roles]
+    tables = {
+        "edges": pl.DataFrame({"source": ids[sources], "target": ids[targets]}),
+        "classes": pl.DataFrame({"label": graph.class_names}).with_row_index("number"),
+    }
+    if graph.columns is None or _are_numbered(graph):
+        tables |= {"nodes": pl.DataFrame(nodes), "features": _feature_list(graph, ids)}
+    else:
+        tables["nodes"] = pl.DataFrame(nodes).hstack(_feature_columns(graph, set(nodes)))
+    for name, table in tables.items():
+        if form == "parquet":
+            table.write_parquet(folder / f"{name}.parquet")
+        else:
+            table.write_csv(folder / f"{name}.{form}", separator="," if form == "csv" else "\t")
+
+
+def _are_numbered(graph: Graph) -> bool:
+    return graph.schema.names == tuple(map(str, range(graph.num_features)))
+
+
+def _feature_list(graph: Graph, ids: pl.Series) -> pl.DataFrame:
+    cells, last = graph.features.tocoo(), graph.num_features - 1
+    rows, columns, values = cells.row, cells.col, cells.data
+    if last not in columns:  # A zero in the last column keeps the width.
+        rows, columns, values = np.append(rows, 0), np.append(columns, last), np.append(values, 0)
+    return pl.DataFrame({"node": ids[rows], "feature": columns, "value": values.astype(np.float32)})
+
+
+def _feature_columns(graph: Graph, taken: set[str]) -> list[pl.Series]:
+    schema, by_column, columns = graph.schema, graph.features.tocsc(), []
+    for at, group in enumerate(schema.groups):
+        name = schema.owner(at) + "_feature" * (schema.owner(at).lower() in {*taken, "split"})
+        if group == NO_GROUP:
+            columns.append(pl.Series(name, by_column[:, [at]].toarray()[:, 0]))
+        elif group == at:
+            own = np.flatnonzero(schema.groups == group)
+            kinds = pl.Series(name, [schema.names[kind].partition("=")[2] for kind in own])
+            columns.append(kinds[by_column[:, own].argmax(axis=1)])
+    return columns

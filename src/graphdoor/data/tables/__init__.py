@@ -1,0 +1,1 @@
+"""A graph as tables: in files, in data frames or in NetworkX."""

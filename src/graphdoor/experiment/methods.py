@@ -1,0 +1,39 @@
+"""Attacks, victims, defences and detectors from the names and options that users write."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from graphdoor.attacks.base import Attack
+from graphdoor.attacks.krait.attack import Krait
+from graphdoor.attacks.percba.attack import PerCBA
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.plugins import find
+from graphdoor.defenses.registry import defended
+from graphdoor.pipelines.base import Pipeline
+from graphdoor.pipelines.own import OwnPipeline
+from graphdoor.scan.base import Detector
+
+ATTACKS = {kind.name: kind for kind in (Krait, PerCBA)}
+
+
+def attack_named(name: str) -> type[Attack]:
+    kind: type[Attack] = find(name, "attacks", ATTACKS, Attack)
+    return kind
+
+
+def detectors_named(names: Iterable[str]) -> tuple[Detector, ...]:
+    return tuple(find(name, "detectors", {}, Detector)() for name in names if name != "none")
+
+
+def victim_for(
+    attack: type[Attack], options: Mapping[str, Any], defenses: Iterable[str]
+) -> Pipeline:
+    """The attack's usual victim, or the user's function if the option "pipeline" names one."""
+    if not options.get("pipeline"):
+        return defended(attack.victim_kind.pick(options), defenses)
+    unused = (
+        options.keys() & attack.victim_kind.model_fields.keys() - OwnPipeline.model_fields.keys()
+    )
+    if unused:
+        raise GraphdoorError(f"Your own pipeline has no setting {min(unused)}; drop it.")
+    return defended(OwnPipeline.pick({**options, "function": options["pipeline"]}), defenses)

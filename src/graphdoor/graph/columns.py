@@ -1,0 +1,71 @@
+"""What the feature columns are called and what they can hold."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from graphdoor.base.arrays import Floats, Ints
+from graphdoor.base.errors import unknown_name
+
+NO_GROUP = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """The owner's view of a graph's features. The graph itself keeps the owner's units."""
+
+    names: tuple[str, ...]
+    """A category's column is called "column=category"."""
+    groups: Ints
+    """The same number for all the categories of one categorical column; otherwise -1."""
+    offset: Floats
+    scale: Floats
+    """Networks see (value - offset) x scale. Only a column without zeros has an offset."""
+
+    @classmethod
+    def fitted(cls, names: Iterable[str], groups: Ints, features: "csr_array[Any]") -> Self:
+        """With a scale that brings each column within -1 to 1, if it is not already."""
+        low, high = column_ranges(features)
+        largest = np.maximum(abs(low), abs(high))
+        shifted = (largest > 1) & (np.sign(low) == np.sign(high)) & (low < high)
+        span = np.where(shifted, high - low, np.maximum(largest, 1))
+        return cls(tuple(names), groups, np.where(shifted, low, np.float32(0)), 1 / span)
+
+    @property
+    def rescaled(self) -> Ints:
+        return np.flatnonzero((self.scale != 1) | (self.offset != 0))
+
+    def find(self, wanted: Iterable[str]) -> Ints:
+        """The columns with these names. A categorical column's name means all its categories."""
+        owners = [self.owner(at) for at in range(len(self.names))]
+        for name in set(wanted) - set(owners):
+            raise unknown_name("column", name, dict.fromkeys(owners))
+        return np.flatnonzero(np.isin(owners, list(wanted)))
+
+    def owner(self, column: int) -> str:
+        """The name of the table's column that this one comes from."""
+        name = self.names[column]
+        return name if self.groups[column] == NO_GROUP else name.partition("=")[0]
+
+
+def column_ranges(features: "csr_array[Any]") -> tuple[Floats, Floats]:
+    """Each column's lowest and highest value."""
+    in_every_row = np.bincount(features.indices, minlength=features.shape[1]) == features.shape[0]
+    low = np.where(in_every_row, np.inf, 0).astype(np.float32)
+    high = -low
+    np.minimum.at(low, features.indices, features.data)
+    np.maximum.at(high, features.indices, features.data)
+    return low, high
+
+
+def column_kinds(features: "csr_array[Any]", groups: Ints) -> Any:
+    """For each column: "binary", "integer", "continuous" or "categorical"."""
+
+    def any_value(which: Any) -> Any:
+        return np.bincount(features.indices[which], minlength=features.shape[1]) > 0
+
+    tests = groups != NO_GROUP, any_value(features.data % 1 != 0), any_value(features.data != 1)
+    return np.select(tests, ["categorical", "continuous", "integer"], "binary")

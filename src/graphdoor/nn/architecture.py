@@ -1,0 +1,66 @@
+"""One way to ask for a network, whether it is built in or the user's own."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from graphdoor.base.arrays import Named
+from graphdoor.graph.graph import Graph
+from graphdoor.nn.backbones import BACKBONES, Backbone
+from graphdoor.nn.classifier import Classifier, TunedClassifier
+from graphdoor.nn.encoder import Encoder, TunedEncoder
+from graphdoor.nn.weights import from_pyg_state, initial_weights, with_orthogonal_maps
+
+
+class Architecture(Protocol):
+    def initial_weights(
+        self, widths: tuple[int, int, int], rng: np.random.Generator, *, orthogonal: bool = False
+    ) -> Named:
+        """For these input, hidden and output widths."""
+
+    def from_state(self, state: Named) -> Named:
+        """Weights from a PyTorch state dictionary."""
+
+    def classifier(self, graph: Graph) -> Classifier: ...
+
+    def encoder(self) -> Encoder: ...
+
+
+def architecture(model: Any, *, device: str, tuned: bool) -> Architecture:
+    """`model` is a backbone's name, or whatever `OwnModule` takes."""
+    if isinstance(model, str) and model in BACKBONES:
+        return TwoLayers(BACKBONES[model], device, tuned and device == "cpu")
+    from graphdoor.nn.own import OwnModule
+
+    return OwnModule(model, device)
+
+
+@dataclass(frozen=True)
+class TwoLayers:
+    backbone: Backbone
+    device: str
+    tuned: bool
+
+    def initial_weights(
+        self, widths: tuple[int, int, int], rng: np.random.Generator, *, orthogonal: bool = False
+    ) -> Named:
+        weights = initial_weights(self.backbone, *widths, rng)
+        return with_orthogonal_maps(weights, rng) if orthogonal else weights
+
+    def from_state(self, state: Named) -> Named:
+        return from_pyg_state(self.backbone, state)
+
+    def classifier(self, graph: Graph) -> Classifier:
+        if self.tuned:
+            return TunedClassifier(self.backbone, graph)
+        from graphdoor.nn.general import GeneralClassifier, PygLayers
+
+        return GeneralClassifier(PygLayers(self.backbone), graph, self.device)
+
+    def encoder(self) -> Encoder:
+        if self.tuned:
+            return TunedEncoder(self.backbone)
+        from graphdoor.nn.general import GeneralEncoder, PygLayers
+
+        return GeneralEncoder(PygLayers(self.backbone), self.device)

@@ -1,0 +1,1 @@
+"""Finding poisoned nodes."""
