@@ -1,5 +1,6 @@
 """Through the Python API."""
 
+import tempfile
 import time
 from functools import partial
 from statistics import median
@@ -91,6 +92,9 @@ def feature_times(name):
         "Ego networks": seconds(lambda: ego_networks(graph.edges, train, 2, prompt.ego_size)),
         "LNH": seconds(lambda: gd.label_non_uniformity_homophily(graph)),
     }
+    with tempfile.TemporaryDirectory() as folder:
+        times["Save as CSV tables"] = seconds(lambda: gd.save_graph(graph, folder, "csv"))
+        times["Load those"] = seconds(lambda: gd.load(folder))
     model, brief = prompt.untuned(graph, 0), prompt.replace(rounds=3)
     tampers = {"Prompt round": None} | {
         f"Prompt round, {method}'s trigger on 2%": Tamper(
@@ -101,8 +105,9 @@ def feature_times(name):
     for label, tamper in tampers.items():
         times[label] = per_step(partial(brief.fit, graph, 0, start=model, tamper=tamper))
     for defense in (gd.GNNSVD(), gd.NoisyFeatures(), gd.NoisyEmbeddings()):
-        defended = defense(prompt.replace(rounds=2))
-        times[f"Prompt round under {defense.name}"] = per_step(partial(defended.fit, graph, 0))
+        defended = defense(prompt.replace(rounds=2, sample=3000))
+        fit = partial(defended.fit, defended.split(graph, 0), 0)
+        times[f"Prompt round on 1,350 nodes, under {defense.name}"] = per_step(fit)
     pretrained = semi.pretrain(few, 0)
     return times | {
         "Predict the test half": seconds(lambda: model.predict(graph, test)),

@@ -21,7 +21,7 @@ class Net(torch.nn.Module):
 
 
 def train(data, seed):
-    net = Net(data.num_features, int(data.y.max()) + 1)
+    net = Net(data.num_features, data.num_classes)
     optimiser = torch.optim.Adam(net.parameters(), 0.01, weight_decay=5e-4)
     for _ in range(100):
         optimiser.zero_grad()

@@ -107,7 +107,9 @@ def test_an_entry_point_names_a_method(tmp_path, monkeypatch, capsys):
 )
 def test_mistakes_in_naming_own_code_get_one_line(option, message, tmp_path, capsys):
     assert main(f"run percba --data {DATA} --out {tmp_path} {option}".split()) == 2
-    assert message in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert message in said
+    assert "Unexpected" not in said
 
 
 @pytest.mark.parametrize("model", [NET, with_norm, nn.GraphSAGE(200, 16, 2, 4)])
@@ -126,6 +128,13 @@ def test_a_modules_buffers_are_kept_and_its_edges_never_cached(small):
     ).any()
     with pytest.raises(gd.GraphdoorError, match="fails on 200 features"):
         SEMI.replace(model=nn.GCN(7, 4, 2)).fit(victim.split(small, 0), 0)
+
+
+def test_a_module_that_would_keep_trained_weights_is_refused(small):
+    module = from_file(NET)(200, 4)
+    module.extra = torch.nn.Parameter(torch.ones(1))
+    with pytest.raises(gd.GraphdoorError, match="covers extra"):
+        SEMI.replace(model=module).fit(SEMI.split(small, 0), 0)
 
 
 def test_an_own_pipeline_sees_no_hidden_label_and_is_attacked_through_a_surrogate(small):

@@ -90,3 +90,18 @@ def test_the_attack_keeps_to_its_columns_and_their_ranges_and_types(customers, t
     assert after.filter(split="test")["label"].is_null().all()
     with pytest.raises(gd.GraphdoorError, match="did you mean 'income'"):
         gd.run(gd.PerCBA(columns=["incom"]), SEMI, customers)
+
+
+@pytest.mark.parametrize("victim", [SEMI, PROMPT])
+def test_a_model_applies_its_own_column_order_and_scaling(customers, tmp_path, victim):
+    gd.save_model(victim.fit(victim.split(customers, 0), 0), tmp_path / "model")
+    gd.save_graph(customers, tmp_path / "graph")
+    nodes, edges = (pl.read_parquet(tmp_path / f"graph/{at}.parquet") for at in ("nodes", "edges"))
+    outlier = nodes.head(1).with_columns(id=pl.lit("new"), income=pl.col("income") * 1000)
+    changed = pl.concat([nodes, outlier]).select(nodes.columns[::-1])
+    model, known = gd.load_model(tmp_path / "model"), np.arange(400)
+    np.testing.assert_allclose(
+        model.predict(gd.load((changed, edges)), known), model.predict(customers, known), atol=1e-6
+    )
+    with pytest.raises(gd.GraphdoorError, match="Only one graph has age"):
+        model.predict(gd.load((changed.drop("age"), edges)), known)

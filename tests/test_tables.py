@@ -78,6 +78,7 @@ def test_a_clean_table_is_read_and_everything_done_to_it_is_said(read):
         lambda text: text.replace("id,label", "ID,Label").replace("source,target", "Source,TARGET"),
         lambda text: text.replace("yes", "TRUE").replace(",no", ",false"),
         lambda text: text.replace("\n", ",,\n"),
+        lambda text: text.replace("\n", ",\n").replace(",\n", "\n", 1),
         lambda text: "".join(f"{at or ''},{line}\n" for at, line in enumerate(text.splitlines())),
         lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
     ],
@@ -100,6 +101,11 @@ def test_ordinary_variants_give_the_same_graph(read, save):
         (NODES.replace("7,fine", "7,Fine"), EDGES, "elsewhere spelt"),
         (NODES.replace("7,fine", "7,fine."), EDGES, "elsewhere spelt"),
         (NODES.replace("Lima", "Zu\u0308rich"), EDGES, "elsewhere spelt"),
+        (NODES + "# Exported on Monday\n", EDGES, "row 6: 1 cells under 6 names"),
+        (NODES + NODES, EDGES, "row 6, id: 'id' starts a second header"),
+        (NODES.replace("Oslo", '3" disk', 1), EDGES, "row 3: a lone quote"),
+        ("id,label,x\n1,a,NA\n2,b,NA\n3,b,2.5\n", "source,target\n", "'NA' is no plain number"),
+        ("id,label,x\n1,a,12 kg\n2,b,3 kg\n", "source,target\n", "no plain number"),
         (NODES.replace("b c,,", "b c,NA,"), EDGES, "may be a class or mean unknown"),
         (NODES.replace("0.5", "0,5"), EDGES, "row 2: 7 cells under 6 names"),
         (NODES.replace("city", "Age"), EDGES, "names two columns"),
@@ -124,6 +130,27 @@ def test_options_settle_what_is_ambiguous(read):
     assert graph.features.toarray()[0] == pytest.approx([1.234, 1, 0])
     assert graph.labels.tolist() == [0, 1, -1]
     assert read(nodes, edges, **options, unknown_labels=[""]).class_names == ("a", "b", "NA")
+
+
+def test_naming_one_unknown_label_does_not_hide_another(read):
+    nodes, edges = "id,label\n1,1.0\n2,0.0\n3,-1.0\n4,NA\n", "source,target\n"
+    assert read(nodes, edges, unknown_labels=["-1.0", "NA"]).labels.tolist() == [1, 0, -1, -1]
+    with pytest.raises(gd.GraphdoorError, match="row 4"):
+        read(nodes, edges, unknown_labels=["NA"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("features.csv", "node,feature,count\n7,a,5\n", "call it value"),
+        ("features.csv", "node,feature,value\n7,a,5\n7,a,6\n", "row 3.*another value"),
+        ("features.json", '{"7": [0, 1, 0], "NA": [1, 0, 0]}', "rows of 0 and 1"),
+    ],
+)
+def test_a_feature_list_that_would_be_misread_is_refused(read, tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(gd.GraphdoorError, match=message):
+        read()
 
 
 def test_a_graph_without_features_gets_its_degrees(read):
@@ -161,7 +188,7 @@ texts = st.text("ab7 0,;\t\"'=<é\n", min_size=1, max_size=5).filter(lambda at: 
 def test_random_graphs_survive_every_format(form, tmp_path_factory, names, seed, split):
     rng, size = np.random.default_rng(seed), len(names)
     labels = np.append([0, 1], rng.integers(-1, 3, size - 2))
-    features = rng.uniform(-1, 1, (size, 3)) * (rng.random((size, 3)) < 0.4)
+    features = rng.uniform(-9, 9, (size, 3)) * (rng.random((size, 3)) < 0.4)
     graph = gd.Graph.from_edges(
         rng.integers(size, size=(rng.integers(9), 2)),
         features,
@@ -177,13 +204,14 @@ def test_random_graphs_survive_every_format(form, tmp_path_factory, names, seed,
     assert gd.load(gd.to_pyg(graph)).digest == matrices.digest
 
 
-@pytest.mark.parametrize("form", ["csv", "parquet"])
+@pytest.mark.parametrize("form", ["csv", "parquet", "npz"])
 def test_the_owners_columns_and_units_survive_saving(read, tmp_path, form):
-    gd.save_graph(graph := read(), tmp_path / "saved", form)
-    again = gd.load(tmp_path / "saved")
+    path = tmp_path / f"saved.{form}"
+    gd.save_graph(graph := read(categorical_columns=["age"], time_column="score"), path, form)
+    again = gd.load(path)
     assert (content(again), again.columns.names) == (content(graph), graph.columns.names)
-    with pytest.raises(gd.GraphdoorError, match="not empty"):
-        gd.save_graph(graph, tmp_path / "saved")
+    with pytest.raises(gd.GraphdoorError, match="exists"):
+        gd.save_graph(graph, path)
 
 
 @pytest.mark.parametrize(

@@ -16,10 +16,10 @@ from graphdoor.settings.pipelines import PromptTuningSettings, SemiSupervisedSet
 from graphdoor.settings.reading import ReadSettings
 from graphdoor.settings.trials import TrialSettings
 
-RUN, ATTACK, VICTIM = (
-    Parameter(name="*", group=Group.create_ordered(name)) for name in ("Run", "Attack", "Victim")
+RUN, ATTACK, VICTIM, TABLES = (
+    Parameter(name="*", group=Group.create_ordered(name), consume_multiple=True)
+    for name in ("Run", "Attack", "Victim", "Tables")
 )
-TABLES = Parameter(name="*", group=Group.create_ordered("Tables"), consume_multiple=True)
 Flag = Annotated[bool, Parameter(negative=())]
 app = App(
     name="run",

@@ -11,11 +11,14 @@ from numpy.lib import format as npy
 from scipy.sparse import csr_array
 
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.graph.checks import text
+from graphdoor.graph.columns import Columns
 from graphdoor.graph.graph import Graph, Sparse
 from graphdoor.graph.limits import check_limit
 
 PARTS = ("data", "indices", "indptr", "shape")
 MATRICES = tuple(f"{matrix}_{part}" for matrix in ("adj", "attr") for part in PARTS)
+COLUMNS = ("column_name", "column_group", "column_offset", "column_scale")
 CONVERT = (
     "unpickling can run any code; if you trust the file, load it yourself, and pass the result to "
     "graphdoor.load and then graphdoor.save_graph."
@@ -47,20 +50,25 @@ def read_arrays(path: Path, names: tuple[str, ...]) -> dict[str, Any]:
 
 def read_npz(path: Path, *, binary: bool = False) -> Graph:
     """`binary` takes each feature as present or absent."""
-    arrays = read_arrays(path, (*MATRICES, "labels", "class_names", "ids", "roles"))
+    arrays = read_arrays(
+        path, (*MATRICES, "labels", "class_names", "ids", "roles", "times", "attr_matrix", *COLUMNS)
+    )
     try:
         adjacency = _matrix(arrays, "adj")
-        has_features = any(name.startswith("attr_") for name in arrays)
-        features = _matrix(arrays, "attr") if has_features else None
+        is_sparse = any(f"attr_{part}" in arrays for part in PARTS)
+        features = _matrix(arrays, "attr") if is_sparse else arrays.get("attr_matrix")
         graph = Graph.from_edges(
             adjacency,
             features > 0 if binary and features is not None else features,
             arrays["labels"],
-            class_names=tuple(map(str, np.ravel(arrays.get("class_names", ())))),
+            class_names=tuple(map(text, np.ravel(arrays.get("class_names", ())))),
             ids=arrays.get("ids"),
             roles=arrays.get("roles"),
             name=str(path),
         )
+        stored = {at.removeprefix("column_"): arrays[at] for at in COLUMNS if at in arrays}
+        columns = Columns.from_lists(stored) if stored else None
+        graph = graph.replace(columns=columns, times=arrays.get("times"))
     except KeyError as error:
         raise GraphdoorError(f"{path} has no array {error}; add it.") from error
     except (TypeError, ValueError) as error:
@@ -80,7 +88,12 @@ def npz_arrays(graph: Graph) -> dict[str, Any]:
     }
     ids = graph.ids if graph.ids.dtype.kind in "iu" else graph.ids.astype(str)
     arrays |= {"labels": graph.labels, "class_names": np.array(graph.class_names), "ids": ids}
-    return arrays if graph.roles is None else arrays | {"roles": graph.roles}
+    if graph.columns:
+        arrays |= {
+            f"column_{at}": np.array(values) for at, values in graph.columns.as_lists().items()
+        }
+    optional: dict[str, Any] = {"roles": graph.roles, "times": graph.times}
+    return arrays | {name: array for name, array in optional.items() if array is not None}
 
 
 def _matrix(arrays: dict[str, Any], name: str) -> Sparse:

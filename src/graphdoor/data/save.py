@@ -1,5 +1,6 @@
 """Writing a graph in any of the forms that `load` reads."""
 
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Literal
@@ -10,6 +11,7 @@ import polars as pl
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.files import new_folder, write_atomically
 from graphdoor.data.npz import npz_arrays
+from graphdoor.data.tables.sources import COLUMNS_TABLE, TIME_COLUMN
 from graphdoor.graph.columns import NO_GROUP
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 
@@ -40,14 +42,24 @@ def write_tables(graph: Graph, folder: Path, form: Form) -> None:
     nodes = {"id": ids, "label": names[np.where(graph.labels == UNKNOWN, -1, graph.labels)]}
     if graph.roles is not None:
         nodes["split"] = pl.Series([role.name.lower() for role in Role])[graph.roles]
+    elif graph.times is not None:
+        nodes[TIME_COLUMN] = pl.Series(graph.times)
+    # A feature may be called "label" if the labels came from another column.
+    schema, taken = graph.schema, ("id", "label", "split")
+    renamed = (
+        "feature_" * (schema.owner(at).lower() in taken) + name
+        for at, name in enumerate(schema.names)
+    )
+    graph = graph.replace(columns=replace(schema, names=tuple(renamed)))
     tables = {
+        COLUMNS_TABLE: pl.DataFrame(graph.schema.as_lists()),
         "edges": pl.DataFrame({"source": ids[sources], "target": ids[targets]}),
         "classes": pl.DataFrame({"label": graph.class_names}).with_row_index("number"),
     }
-    if graph.columns is None or _are_numbered(graph):
+    if _are_numbered(graph):
         tables |= {"nodes": pl.DataFrame(nodes), "features": _feature_list(graph, ids)}
     else:
-        tables["nodes"] = pl.DataFrame(nodes).hstack(_feature_columns(graph, set(nodes)))
+        tables["nodes"] = pl.DataFrame(nodes).hstack(_feature_columns(graph))
     for name, table in tables.items():
         if form == "parquet":
             table.write_parquet(folder / f"{name}.parquet")
@@ -67,10 +79,10 @@ def _feature_list(graph: Graph, ids: pl.Series) -> pl.DataFrame:
     return pl.DataFrame({"node": ids[rows], "feature": columns, "value": values.astype(np.float32)})
 
 
-def _feature_columns(graph: Graph, taken: set[str]) -> list[pl.Series]:
+def _feature_columns(graph: Graph) -> list[pl.Series]:
     schema, by_column, columns = graph.schema, graph.features.tocsc(), []
     for at, group in enumerate(schema.groups):
-        name = schema.owner(at) + "_feature" * (schema.owner(at).lower() in {*taken, "split"})
+        name = schema.owner(at)
         if group == NO_GROUP:
             columns.append(pl.Series(name, by_column[:, [at]].toarray()[:, 0]))
         elif group == at:

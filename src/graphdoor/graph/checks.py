@@ -13,6 +13,10 @@ from graphdoor.graph.limits import check_limit
 DEGREE_COLUMNS = 16
 
 
+def text(value: object) -> str:
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
 def whole_numbers(
     name: str, values: ArrayLike, shape: tuple[int, ...], low: int, high: int
 ) -> Ints:

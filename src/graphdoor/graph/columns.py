@@ -1,6 +1,6 @@
 """What the feature columns are called and what they can hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -33,6 +33,15 @@ class Columns:
         shifted = (largest > 1) & (np.sign(low) == np.sign(high)) & (low < high)
         span = np.where(shifted, high - low, np.maximum(largest, 1))
         return cls(tuple(names), groups, np.where(shifted, low, np.float32(0)), 1 / span)
+
+    @classmethod
+    def from_lists(cls, stored: Mapping[str, Any]) -> Self:
+        scaling = (np.array(stored[name], np.float32) for name in ("offset", "scale"))
+        return cls(tuple(map(str, stored["name"])), np.array(stored["group"], int), *scaling)
+
+    def as_lists(self) -> dict[str, list[Any]]:
+        arrays = {"group": self.groups, "offset": self.offset, "scale": self.scale}
+        return {"name": list(self.names), **{at: array.tolist() for at, array in arrays.items()}}
 
     @property
     def rescaled(self) -> Ints:

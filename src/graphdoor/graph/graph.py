@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from graphdoor.base.arrays import Floats, Ints
-from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.errors import GraphdoorError, listed
 from graphdoor.base.hashing import digest
 from graphdoor.graph.checks import (
     degree_features,
     edge_pairs,
     feature_matrix,
+    text,
     undirected,
     whole_numbers,
 )
@@ -79,7 +80,9 @@ class Graph:
         ):
             raise GraphdoorError(f"A label names no class; use -1 to {self.num_classes - 1}.")
         if self.columns and len(self.columns.names) != self.num_features:
-            raise GraphdoorError("The features have changed in width; replace the columns too.")
+            raise GraphdoorError(
+                f"The graph has {self.num_features} features; give it {len(self.columns.names)}."
+            )
         arrays = [self.labels, self.ids, self.roles, self.times]
         for matrix in (self.adjacency, self.features):
             matrix.sum_duplicates()
@@ -119,9 +122,11 @@ class Graph:
             notes.append("There are no features, so each node gets the band that its degree is in.")
         node_ids = np.arange(size) if ids is None else np.array(ids)
         if node_ids.dtype.kind not in "iu":
-            node_ids = np.array([str(one) for one in node_ids.tolist()], object)
+            node_ids = np.array([text(one) for one in node_ids.tolist()], object)
         if ids is not None and (node_ids.shape != (size,) or len(set(node_ids.tolist())) != size):
             raise GraphdoorError(f"Ids must be {size} different values, one for each node.")
+        if len(set(class_names)) < len(class_names):
+            raise GraphdoorError("A class name is there twice; give each class its own.")
         return cls(
             adjacency=adjacency,
             features=feature_matrix(features),
@@ -221,6 +226,24 @@ class Graph:
         labels = np.full_like(self.labels, UNKNOWN)
         labels[visible] = self.labels[visible]
         return self.replace(labels=labels)
+
+    def with_columns_of(self, columns: Columns | None) -> Self:
+        """In the column order and scaling of another graph, such as a model's training graph."""
+        if columns is self.columns:
+            return self
+        if columns is None or self.columns is None:
+            return self.replace(columns=columns)
+        place = {name: at for at, name in enumerate(columns.names)}
+        categories = {columns.names[at] for at in np.flatnonzero(columns.groups != NO_GROUP)}
+        # A category may be absent from a graph, but nothing else may differ.
+        if differing := sorted((place.keys() ^ set(self.columns.names)) - categories):
+            raise GraphdoorError(f"Only one graph has {listed(differing)}; give both the same.")
+        moved = np.array([place[name] for name in self.columns.names], np.int32)
+        old = self.features
+        parts = old.data.copy(), moved[old.indices], old.indptr.copy()
+        return self.replace(
+            features=csr_array(parts, shape=(self.num_nodes, len(place))), columns=columns
+        )
 
     def isolate(self, nodes: Ints) -> Self:
         """The graph without the edges of `nodes`."""

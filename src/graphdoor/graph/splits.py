@@ -3,6 +3,7 @@
 import numpy as np
 
 from graphdoor.base.arrays import Floats, Ints
+from graphdoor.base.errors import GraphdoorError
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 
 USUAL_LABELS_PER_CLASS = 20
@@ -61,9 +62,12 @@ def half_split(graph: Graph, sample: int, rng: np.random.Generator) -> Graph:
 def _by_time(graph: Graph, times: Floats, ends: tuple[float, float, float]) -> Graph:
     """Training, unlabelled and validation nodes up to these quantiles, then test nodes.
 
-    Nodes of one time have one role.
+    Nodes of one time have one role, and the latest ones are always for testing.
     """
     known = graph.labels != UNKNOWN
-    period = np.searchsorted(np.quantile(times[known], ends, method="lower"), times)
+    cuts, earlier = np.quantile(times[known], ends, method="lower"), times < times[known].max()
+    if not earlier[known].any():
+        raise GraphdoorError("All labelled nodes have the same time; give finer times.")
+    period = np.where(earlier, np.searchsorted(cuts, times), 3)
     in_order = np.array([Role.TRAIN, Role.UNLABELLED, Role.VALIDATION, Role.TEST])
     return graph.replace(roles=in_order[period] * known)

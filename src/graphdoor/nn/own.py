@@ -82,8 +82,13 @@ class OwnModule:
     def _build(self, inputs: int, outputs: int) -> torch.nn.Module:
         if isinstance(self._model, torch.nn.Module):
             module = deepcopy(self._model).cpu()
+            for parameter in module.parameters():
+                if parameter.requires_grad:
+                    parameter.data.fill_(torch.nan)
             for part in module.modules():
                 getattr(part, "reset_parameters", lambda: None)()
+            if kept := [name for name, x in module.named_parameters() if x.isnan().any()]:
+                raise GraphdoorError(f"No reset_parameters covers {kept[0]}; give the class.")
         else:
             try:
                 module = self._model(inputs, outputs)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
-from pydantic import InstanceOf, field_serializer
+from pydantic import InstanceOf, field_serializer, field_validator
 
 from graphdoor.base.arrays import Floats, Ints, Named
 from graphdoor.base.cache import cached
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.base.plugins import from_file, identify
+from graphdoor.base.plugins import from_file, identify, is_path
 from graphdoor.base.streams import stream
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.nn.architecture import Architecture, architecture
@@ -139,6 +139,13 @@ class WithBackbone(Pipeline):
     @property
     def architecture(self) -> Architecture:
         return architecture(self.model, device=self.device, tuned=self.tuned)
+
+    @field_validator("model")
+    @classmethod
+    def _find_now(cls, model: Any) -> Any:
+        if isinstance(model, str) and is_path(model):
+            from_file(model)
+        return model
 
     @field_serializer("model")
     def _model_name(self, model: Any) -> str:

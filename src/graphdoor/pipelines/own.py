@@ -1,7 +1,9 @@
 """The user's own training, as a black box."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from traceback import extract_tb
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,9 +24,11 @@ from graphdoor.settings.pipelines import LabelRate
 class OwnPipeline(Pipeline):
     """Any `function(data, seed)` that trains and returns a predictor.
 
-    `data` is a PyG `Data` with `train_mask` and `val_mask`, and -1 for every other label. The
-    predictor takes a `Data` of `x` and `edge_index`, and returns each node's probabilities or
-    logits. Both run with Python's, NumPy's and PyTorch's global generators seeded.
+    `data` is a PyG `Data` with `num_classes`, `train_mask`, `val_mask`, and -1 for every other
+    label. The predictor takes a `Data` of `x` and `edge_index`, and returns each node's
+    probabilities or logits.
+
+    Both run with Python's, NumPy's and PyTorch's global generators seeded.
     """
 
     name: ClassVar[str] = "own"
@@ -51,7 +55,8 @@ class OwnPipeline(Pipeline):
             raise GraphdoorError("An own pipeline only trains from scratch; use a built-in one.")
         self.check(graph)
         data = to_pyg(self.defended(graph.with_labels_hidden(), seed)).to(self.device)
-        with single_threaded(with_torch=True), seeded_globals(seed):
+        data.num_classes = graph.num_classes
+        with single_threaded(with_torch=True), seeded_globals(seed), _blaming_own_code():
             predictor = self._function()(data, seed)
         if not callable(predictor):
             raise GraphdoorError("The pipeline returns no predictor; return a function of data.")
@@ -65,6 +70,18 @@ class OwnPipeline(Pipeline):
 
     def _function(self) -> Any:
         return from_file(self.function) if isinstance(self.function, str) else self.function
+
+
+@contextmanager
+def _blaming_own_code() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        frames = extract_tb(error.__traceback__)
+        frame = next((at for at in frames if at.filename != __file__), frames[-1])
+        raise GraphdoorError(
+            f"Your pipeline fails with {error!r} in {frame.filename}, line {frame.lineno}; fix it."
+        ) from error
 
 
 OPAQUE = "An own pipeline's model shows only its predictions; use a built-in pipeline for this."
@@ -83,7 +100,7 @@ class OwnModel:
             raise GraphdoorError("An own pipeline's model takes no tokens; use PromptTuning.")
         data = to_pyg(self.pipeline.defended(graph, self.seed))
         data = type(data)(x=data.x, edge_index=data.edge_index).to(self.pipeline.device)
-        with single_threaded(), seeded_globals(self.seed), torch.no_grad():
+        with single_threaded(), seeded_globals(self.seed), torch.no_grad(), _blaming_own_code():
             scores = torch.as_tensor(self.predictor(data)).float().numpy(force=True)
         expected = graph.num_nodes, graph.num_classes
         if scores.shape != expected or not np.isfinite(scores.max(axis=1)).all():

@@ -12,6 +12,7 @@ from graphdoor.base.arrays import Floats, Ints, Named
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
 from graphdoor.base.threads import map_on_spare_cores, single_threaded
+from graphdoor.graph.columns import Columns
 from graphdoor.graph.egos import Egos, offsets
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.homophily import local_subgraph_homophily
@@ -35,6 +36,8 @@ class PromptModel:
     prompt: Floats
     head: Named
     """A "matrix" and its "bias", for embeddings less their "mean" and divided by their "scale"."""
+    columns: Columns | None = None
+    """Its training graph's, which it applies to any other graph."""
 
     def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         standardised = self.standardised(self.embed(graph, nodes, attachment))
@@ -63,7 +66,7 @@ class PromptModel:
         return standardised @ self.head["matrix"] + self.head["bias"]
 
     def _embedder(self, graph: Graph, nodes: Ints) -> "Embedder":
-        graph = self.pipeline.defended(graph, self.seed)
+        graph = self.pipeline.defended(graph.with_columns_of(self.columns), self.seed)
         return Embedder(self, graph, self.pipeline.egos(graph, nodes), "prediction")
 
 

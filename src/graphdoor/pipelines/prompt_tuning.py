@@ -87,7 +87,9 @@ class PromptTuning(PromptTuningSettings, WithBackbone):
                 else pretrained_encoder(source, self, encoder_seed)
             )
         prompt = random_tokens(self.tokens, size, rng)
-        return PromptModel(self, seed, fit_projection(graph, size), weights, prompt, head)
+        return PromptModel(
+            self, seed, fit_projection(graph, size), weights, prompt, head, graph.columns
+        )
 
     def fit(
         self,
@@ -105,10 +107,12 @@ class PromptTuning(PromptTuningSettings, WithBackbone):
                 "The start has another backbone, prompt size or number of classes; give a model of "
                 "this pipeline and this kind of graph."
             )
-        learnt = deepcopy((start.prompt, start.head))
-        model = PromptModel(self, seed, start.projection, start.encoder, *learnt)
+        prompt, head = deepcopy((start.prompt, start.head))
+        model = PromptModel(
+            self, seed, start.projection, start.encoder, prompt, head, start.columns
+        )
         with single_threaded(with_torch=True):
-            graph = self.defended(graph, seed)
+            graph = self.defended(graph.with_columns_of(start.columns), seed)
             tuning = _Tuning(model, graph, tamper or UNTAMPERED, stream(seed, "batches"))
             for _ in steps("prompt tuning", self.rounds):
                 tuning.round()

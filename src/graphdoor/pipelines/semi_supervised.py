@@ -12,6 +12,7 @@ from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.progress import steps
 from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
+from graphdoor.graph.columns import Columns
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.graph.splits import few_labels_split
 from graphdoor.kernels.edges import Edges
@@ -69,7 +70,7 @@ class SemiSupervised(SemiSupervisedSettings, WithBackbone):
         return self._train(graph, weights, seed, on_epoch, fine_tuning=True)
 
     def restore(self, graph: Graph, seed: int, learnt: Named) -> "NodeModel":
-        return NodeModel(self, learnt, seed)
+        return NodeModel(self, learnt, seed, graph.columns)
 
     def _initial_weights(self, graph: Graph, seed: int) -> Named:
         widths = graph.num_features, self.hidden, graph.num_classes
@@ -87,7 +88,7 @@ class SemiSupervised(SemiSupervisedSettings, WithBackbone):
         phase = "fine-tuning" if fine_tuning else "pre-training"
         epochs = self.epochs if fine_tuning else self.pretrain_epochs
         self_training = fine_tuning and self.training == "self-training"
-        model, graph = NodeModel(self, weights, seed), self.defended(graph, seed)
+        model, graph = NodeModel(self, weights, seed, graph.columns), self.defended(graph, seed)
         network = self.architecture.classifier(graph)
         optimiser = Adam(trained(weights), self.lr, self.weight_decay)
         dropping, sampling = stream(seed, f"{phase} dropout"), stream(seed, f"{phase} neighbours")
@@ -135,18 +136,18 @@ class NodeModel:
     pipeline: SemiSupervised
     weights: Named
     seed: int = 0
+    columns: Columns | None = None
+    """Its training graph's, which it applies to any other graph."""
 
     def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
-        self.check(graph, attachment)
-        network = self.pipeline.architecture.classifier(self.pipeline.defended(graph, self.seed))
+        network = self.pipeline.architecture.classifier(self._prepared(graph, attachment))
         with single_threaded():
             logits, _ = network.logits(self.weights)
         probabilities: Floats = softmax(logits[nodes], axis=1)
         return probabilities
 
     def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
-        self.check(graph, attachment)
-        graph = self.pipeline.defended(graph, self.seed)
+        graph = self._prepared(graph, attachment)
         starts = np.zeros(graph.num_nodes + 1, np.uint32)
         no_cells = Edges(starts, starts[:0], graph.num_features)
         with single_threaded():
@@ -162,8 +163,8 @@ class NodeModel:
         """
         return self.pipeline.architecture.classifier(graph).perturbed(self.weights, cells)
 
-    def check(self, graph: Graph, attachment: Attachment | None = None) -> None:
-        weights = self.weights
+    def _prepared(self, graph: Graph, attachment: Attachment | None) -> Graph:
+        graph, weights = graph.with_columns_of(self.columns), self.weights
         expected = int(weights[WIDTHS][0]) if WIDTHS in weights else len(weights["first.values"])
         if graph.num_features != expected:
             raise GraphdoorError(
@@ -171,3 +172,4 @@ class NodeModel:
             )
         if attachment:
             raise GraphdoorError("A semi-supervised model takes no tokens; use PromptTuning.")
+        return self.pipeline.defended(graph, self.seed)

@@ -7,6 +7,7 @@ from typing import Any
 from graphdoor.base.arrays import Named
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.tensors import read_tensors, write_tensors
+from graphdoor.graph.columns import Columns
 from graphdoor.pipelines.base import Model, Pipeline
 from graphdoor.pipelines.prompt_model import PromptModel
 from graphdoor.pipelines.prompt_tuning import PromptTuning
@@ -24,6 +25,7 @@ def save_model(model: Model, path: str | Path) -> None:
         arrays["projection"] = model.projection
         arrays |= {f"encoder.{name}": array for name, array in model.encoder.items()}
     about = {"pipeline": json.dumps(model.pipeline.describe()), "seed": str(model.seed)}
+    about["columns"] = json.dumps(model.columns and model.columns.as_lists())
     write_tensors(Path(path), "model", arrays, about)
 
 
@@ -34,16 +36,18 @@ def load_model(path: str | Path, pipeline: Pipeline | None = None) -> Model:
     """
     arrays, about = read_tensors(Path(path), "model")
     stored, seed = json.loads(about["pipeline"]), int(about["seed"])
+    listed = json.loads(about["columns"])
+    columns = Columns.from_lists(listed) if listed else None
     pipeline = pipeline or _built_in(path, stored)
     if _identity(pipeline.describe()) != _identity(stored):
         raise GraphdoorError(f"{path} is from another pipeline; give one like {_identity(stored)}.")
     if isinstance(pipeline, SemiSupervised):
-        return NodeModel(pipeline, arrays, seed)
+        return NodeModel(pipeline, arrays, seed, columns)
     assert isinstance(pipeline, PromptTuning)
     names = [name for name in arrays if name.startswith("encoder.")]
     encoder: Named = {name.removeprefix("encoder."): arrays.pop(name) for name in names}
     projection, prompt = arrays.pop("projection"), arrays.pop("prompt")
-    return PromptModel(pipeline, seed, projection, encoder, prompt, arrays)
+    return PromptModel(pipeline, seed, projection, encoder, prompt, arrays, columns)
 
 
 def _built_in(path: str | Path, stored: dict[str, Any]) -> Pipeline:

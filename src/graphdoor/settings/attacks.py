@@ -62,7 +62,7 @@ class PerCBASettings(Settings):
     hosts: PositiveInt | None = None
     """Unlabelled nodes to poison. By default 100, or 4% of all nodes if that is fewer."""
     columns: tuple[str, ...] | None = None
-    """A column that the attacker controls; may be repeated. Each then keeps its type too."""
+    """The columns that the attacker controls. Each then keeps its type too."""
     trigger: Literal["uniform", "random", "dense"] = "uniform"
     """Whether the trigger's columns are evenly spaced, random or adjacent."""
     trigger_size: PositiveInt | None = None

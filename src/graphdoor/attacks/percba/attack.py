@@ -55,7 +55,8 @@ class PerCBA(PerCBASettings, Attack):
         if self._host_count(graph) > available:
             raise GraphdoorError(
                 f"There are {self._host_count(graph)} hosts but only {available} unlabelled nodes "
-                "outside the validation and test sets; ask for fewer hosts."
+                "outside the validation and test sets; ask for fewer hosts, or leave more "
+                "nodes out of the split."
             )
         columns = len(whole_columns(graph, self._controlled(graph)))
         if self._trigger_size(graph) > columns:

@@ -16,7 +16,8 @@ def stealth(clean: Graph, poisoned: Graph, hosts: Ints) -> dict[str, float]:
     per_node = {
         "add": abs(degree_centrality(poisoned) - degree_centrality(clean)),
         "aec": abs(eigenvector_centrality(poisoned) - eigenvector_centrality(clean)),
-        "afd": abs(poisoned.features - clean.features).sum(axis=1) / clean.num_features,
+        "afd": abs(poisoned.scaled_features - clean.scaled_features).sum(axis=1)
+        / clean.num_features,
     }
     changed = (per_node["afd"] > 0) | (per_node["add"] > 0)
     return {

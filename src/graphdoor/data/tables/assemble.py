@@ -7,7 +7,7 @@ from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError, listed
 from graphdoor.data.tables.features import NODE, Features, positions
 from graphdoor.data.tables.sheet import Sheet
-from graphdoor.data.tables.values import as_times, categories, decimal_mark
+from graphdoor.data.tables.values import MISSING, as_times, categories, decimal_mark
 from graphdoor.graph.columns import Columns
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.graph.limits import check_limit
@@ -15,7 +15,7 @@ from graphdoor.settings.reading import ReadSettings
 
 ID = ("id", "node_id", "node")
 ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("id_1", "id_2"))
-PERHAPS_UNKNOWN = ["na", "n/a", "#n/a", "nan", "null", "none", "unknown", "?", "-", "-1", "\\n"]
+PERHAPS_UNKNOWN = [*MISSING, "-1", "unlabeled", "unlabelled"]
 ROLES = {
     **dict.fromkeys(("train", "training"), Role.TRAIN),
     **dict.fromkeys(("validation", "valid", "val", "dev"), Role.VALIDATION),
@@ -59,9 +59,7 @@ def assemble(
         columns = Columns.fitted(features.names, np.array(features.groups), graph.features)
         graph = graph.replace(columns=columns)
         if rescaled := [columns.names[at] for at in columns.rescaled]:
-            notes.append(
-                f"Scaled to within -1 and 1 for the built-in networks: {listed(rescaled)}."
-            )
+            notes.append(f"Scaled to within -1 and 1 for the backbone: {listed(rescaled)}.")
     return graph.replace(notes=(*notes, *graph.notes), **changes)
 
 
@@ -98,24 +96,25 @@ class _Named:
     def rows_of(self, other: Sheet, column: str) -> Ints:
         found = positions(other[column], self.sheet[self.id])
         problem = (
-            f"is not in the column {self.id} of {self.sheet.source}; add that node, or name "
-            "the right column with --id-column"
+            f"is not in the column {self.id} of {self.sheet.source}; add that node, spell its "
+            "id the same in both (1.0 is not 1), or name the right column with --id-column"
         )
         other.refuse(column, found.is_null(), problem)
         return found.to_numpy()
 
     def labels(self, order: list[str] | None) -> tuple[Ints, list[str]]:
         labels, unknown = self.sheet[self.label], self.settings.unknown_labels
-        if labels.str.contains(r"^-?\d+([.,]0+)?$").all():  # Floats, as blanks make pandas write.
-            labels = labels.str.replace(r"[.,]0+$", "")
-        if unknown is None and order is None:
+        labels = labels.replace(list(unknown), None) if unknown else labels
+        if order is None and labels.str.contains(r"^-?\d+([.,]0+)?$").all():
+            labels = labels.str.replace(r"[.,]0+$", "")  # Blanks make pandas write 1 as 1.0.
+            labels = labels.replace(list(unknown), None) if unknown else labels
+        if order is None and "" not in (unknown or ()):
             self.sheet.refuse(
                 self.label,
                 labels.str.to_lowercase().is_in(PERHAPS_UNKNOWN),
-                "may be a class or mean unknown; list it in --unknown-labels, or give that "
-                "option '' if it is a class",
+                "may be a class or mean unknown; list it in --unknown-labels, or add '' to that "
+                "option if it is a class",
             )
-        labels = labels.replace(list(unknown), None) if unknown else labels
         check_limit("classes", labels.n_unique() - 1, self.sheet.source)
         names = order or categories(self.sheet, self.label, labels)
         found = positions(labels, names)
@@ -185,7 +184,15 @@ def _features(named: _Named, feature_list: Sheet | None, notes: list[str]) -> Fe
             f"Features: {feature_list.source}; repeated entries, counted once: {repeats:,}."
         )
     used = set(wanted)
+    grouped = zip(features.names, features.groups, strict=True)
+    one_hot = dict.fromkeys(name.partition("=")[0] for name, group in grouped if group >= 0)
+    large = (columns[abs(values) > 2**24] for _, columns, values in features.cells)
     remarks = {
+        "Feature columns": [name for name in wanted if name not in free_text],
+        "Of those, taken as categories": list(one_hot),
+        "Rounded to about 7 digits": [
+            features.names[at] for part in large for at in np.unique(part)
+        ],
         "Node columns that are not used": [name for name in others if name not in used],
         "Left out as free text, unless listed in --categorical-columns": free_text,
     }

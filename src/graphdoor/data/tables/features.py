@@ -55,6 +55,8 @@ class Features:
         """Add rows of (node, feature, value), and return how many of them were repeats."""
         column, value = sheet.require(*FEATURE), sheet.find("value")
         listed, values = sheet[column], np.ones(len(rows))
+        if not value and sheet.cells.width > 2:
+            raise GraphdoorError(f"{sheet.source} has a third column; call it value, or remove it.")
         sheet.refuse(column, listed.is_null(), "names no feature; fill it in")
         if value:
             numbers = as_numbers(sheet, value, decimal_mark(sheet, [value], decimal))
@@ -98,6 +100,8 @@ def read_feature_list(path: Path) -> Sheet:
         for _, features in lists
     ):
         raise GraphdoorError(f'{path} is of another shape; write it as {{"node": [3, 17], ...}}.')
+    if any(len(own) > 2 for _, own in lists) and all(set(own) <= {0, 1} for _, own in lists):
+        raise GraphdoorError(f"{path} holds rows of 0 and 1; list the features that are 1 instead.")
     cells = {
         "node": [node for node, features in lists for _ in features],
         "feature": [str(feature) for _, features in lists for feature in features],

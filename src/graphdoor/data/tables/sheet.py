@@ -2,7 +2,9 @@
 
 import csv
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from graphdoor.base.errors import GraphdoorError, unknown_name
 from graphdoor.graph.limits import check_limit
 
 SEPARATORS = ",;\t|"
+OPAQUE = (pl.Object, pl.Binary)
 HEADER_WITHIN = 20
 """Lines of titles and notes that may stand above the header."""
 
@@ -85,12 +88,15 @@ def read_sheet(path: Path, header: Sequence[Sequence[str]]) -> Sheet:
 def from_frame(source: str, frame: Any) -> Sheet:
     """A Polars or pandas data frame."""
     if not isinstance(frame, pl.DataFrame):
-        frame = frame.reset_index(drop=frame.index.name is None)
+        frame = frame.reset_index(drop=frame.index.name in (None, *frame.columns))
         known = frame.astype(object).where(frame.notna(), None)
         frame = pl.DataFrame({str(name): known[name].tolist() for name in known}, strict=False)
-    for name, kind in frame.schema.items():
-        if kind.is_nested() or kind in (pl.Object, pl.Binary):
-            raise GraphdoorError(f"{source}, {name}: it holds {kind}; give one value per cell.")
+    # Lists and objects become text, and so a category or, if they vary much, left out.
+    several = [at for at, kind in frame.schema.items() if kind.is_nested() or kind in OPAQUE]
+    frame = frame.with_columns(
+        *(pl.Series(name, map(str, frame[name].to_list()), pl.String) for name in several),
+        pl.selectors.duration().dt.total_seconds(),
+    )
     # A whole number is the same id or label whether or not its column has become one of floats.
     whole = pl.selectors.float().cast(pl.String).str.strip_suffix(".0")
     return Sheet.of(source, frame.with_columns(whole).cast(pl.String))
@@ -104,20 +110,27 @@ def _read_text(path: Path, header: Sequence[Sequence[str]]) -> Sheet:
     if len(set(map(key, names))) < len(names):
         twice = next(name for name in names if list(map(key, names)).count(key(name)) > 1)
         raise GraphdoorError(f"{path}, row {at + 1}: {twice!r} names two columns; rename one.")
-    try:
-        table = pl.read_csv(
-            path,
-            separator=separator,
-            skip_lines=at,
-            infer_schema=False,
-            new_columns=names,
-            eol_char="\r" if lines[at].endswith("\r") else "\n",
-            glob=False,
-        )
-    except pl.exceptions.ComputeError:
-        _refuse_long_row(path, separator, at, len(names))
-        raise
-    return Sheet.of(str(path), table, at + 2, separator)
+    read = partial(
+        pl.read_csv,
+        path,
+        separator=separator,
+        skip_lines=at,
+        infer_schema=False,
+        new_columns=names,
+        eol_char="\r" if lines[at].endswith("\r") else "\n",
+        glob=False,
+    )
+    table = None
+    with suppress(pl.exceptions.ComputeError):
+        table = read()
+    if table is None or table[names[-1]].has_nulls():
+        _check_rows(path, separator, at, len(names), quotes_too=table is None)
+        table = read(truncate_ragged_lines=True)
+    sheet = Sheet.of(str(path), table, at + 2, separator)
+    if table.width > 1:
+        again = (sheet[names[0]] == names[0]) & (sheet[names[1]] == names[1])
+        sheet.refuse(names[0], again, "starts a second header; remove that row")
+    return sheet
 
 
 def _find_header(
@@ -140,14 +153,20 @@ def _find_header(
     )
 
 
-def _refuse_long_row(path: Path, separator: str, header: int, columns: int) -> None:
-    """The table library says that a row is too long, but not which."""
+def _check_rows(path: Path, separator: str, header: int, columns: int, *, quotes_too: bool) -> None:
+    """The table library pads a short row, and does not say which row it could not read."""
     with path.open(encoding="utf-8-sig", newline="") as file:
         for row, cells in enumerate(csv.reader(file, delimiter=separator), 1):
-            if row > header and len(cells) > columns:
+            if row <= header or not "".join(cells).strip():
+                continue
+            if len(cells) < columns or "".join(cells[columns:]).strip():
                 raise GraphdoorError(
-                    f"{path}, row {row}: {len(cells)} cells under {columns} names; put quotes "
-                    f"around any value with a {separator!r} in it."
+                    f"{path}, row {row}: {len(cells)} cells under {columns} names; give each name "
+                    f"a cell, with quotes around any value that has a {separator!r} in it."
+                )
+            if quotes_too and len(cells) == columns and "".join(cells).count('"') % 2:
+                raise GraphdoorError(
+                    f"{path}, row {row}: a lone quote; double it, and put its value in quotes."
                 )
 
 

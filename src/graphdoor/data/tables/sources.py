@@ -9,10 +9,13 @@ import polars as pl
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.data.tables.assemble import assemble, end_names, id_names
 from graphdoor.data.tables.features import read_feature_list
-from graphdoor.data.tables.sheet import from_frame, read_sheet
+from graphdoor.data.tables.sheet import Sheet, from_frame, read_sheet
+from graphdoor.graph.columns import NO_GROUP, Columns
 from graphdoor.graph.graph import Graph
 from graphdoor.settings.reading import ReadSettings
 
+COLUMNS_TABLE, TIME_COLUMN = "graphdoor-columns", "graphdoor-time"
+"""What `save_graph` adds, so that a saved graph loads as it was."""
 SUFFIXES = (".csv", ".tsv", ".parquet", ".txt")
 
 
@@ -27,18 +30,49 @@ def read_folder(folder: Path, settings: ReadSettings) -> Graph:
         )
     features = _find(folder, settings.features_file, "features", ("features",))
     features = features or _find(folder, None, "features", (), "features.json")
-    classes = _find(folder, None, "classes", ("classes",))
-    order = classes and read_sheet(classes, [("number", "label")])
-    return assemble(
-        str(folder),
-        read_sheet(nodes, [(name,) for name in id_names(settings)]),
-        read_sheet(edges, end_names(settings)),
-        settings,
-        read_feature_list(features) if features else None,
-        order[order.require("label")].drop_nulls().unique(maintain_order=True).to_list()
-        if order
-        else None,
+    columns = _stored_columns(folder)
+    node_sheet = read_sheet(nodes, [(name,) for name in id_names(settings)])
+    if columns:
+        settings = _as_saved(settings, columns, node_sheet)
+    edge_sheet = read_sheet(edges, end_names(settings))
+    listed = read_feature_list(features) if features else None
+    graph = assemble(str(folder), node_sheet, edge_sheet, settings, listed, _class_order(folder))
+    if columns is None or settings.feature_columns or settings.ignore_columns:
+        return graph
+    notes = [note for note in graph.notes if not note.startswith("Scaled")]
+    saved = f"The columns' order and scaling are as in {COLUMNS_TABLE}."
+    return graph.with_columns_of(columns).replace(notes=(*notes, saved))
+
+
+def _stored_columns(folder: Path) -> Columns | None:
+    if (path := _find(folder, None, "columns", (COLUMNS_TABLE,))) is None:
+        return None
+    try:
+        return Columns.from_lists(
+            read_sheet(path, [("name", "group")]).cells.to_dict(as_series=False)
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise GraphdoorError(f"{path} is damaged; remove it, or save the graph again.") from error
+
+
+def _as_saved(settings: ReadSettings, columns: Columns, nodes: Sheet) -> ReadSettings:
+    categorical = {columns.owner(at) for at in np.flatnonzero(columns.groups != NO_GROUP).tolist()}
+    saved = ReadSettings(
+        categorical_columns=tuple(categorical), time_column=nodes.find(TIME_COLUMN)
     )
+    return saved.replace(**settings.given())
+
+
+def _class_order(folder: Path) -> list[str] | None:
+    if (path := _find(folder, None, "classes", ("classes",))) is None:
+        return None
+    sheet = read_sheet(path, [("number", "label")])
+    number, label = sheet.require("number"), sheet.require("label")
+    numbers = sheet[number].cast(pl.Int64, strict=False)
+    sheet.refuse(number, numbers.is_null(), "is no whole number; correct it")
+    wrong = sheet[label].is_null() | ~sheet[label].is_first_distinct()
+    sheet.refuse(label, wrong, "is no new class; list each class once")
+    return sheet[label][numbers.arg_sort()].to_list()
 
 
 def from_frames(nodes: Any, edges: Any, settings: ReadSettings) -> Graph:
@@ -48,19 +82,22 @@ def from_frames(nodes: Any, edges: Any, settings: ReadSettings) -> Graph:
 
 def from_networkx(network: Any, settings: ReadSettings) -> Graph:
     """Node attributes are the columns. One that holds a vector becomes several."""
-    rows = []
+    rows, ids, id_column = [], {}, settings.id_column or "id"
     for node, attributes in network.nodes(data=True):
         row: dict[str, Any] = {}
         for name, value in attributes.items():
             plain = np.asarray(value).tolist()
             parts = enumerate(plain) if isinstance(plain, list) else ()
             row |= {f"{name}{at}": part for at, part in parts} or {str(name): plain}
-        rows.append(row | {settings.id_column or "id": str(node)})
+        ids[node] = str(row.get(id_column, node) if settings.id_column else node)
+        rows.append(row | {id_column: ids[node]})
     names = dict.fromkeys(name for row in rows for name in row)
     nodes = pl.DataFrame({name: [row.get(name) for row in rows] for name in names}, strict=False)
-    pairs = [(str(one), str(other)) for one, other in network.edges()]
+    pairs = [(ids[one], ids[other]) for one, other in network.edges()]
     edges = pl.DataFrame(pairs, dict.fromkeys(end_names(settings)[0], pl.String), orient="row")
-    return from_frames(nodes, edges, settings)
+    graph = from_frames(nodes, edges, settings)
+    has_attributes = any(attributes for _, _, attributes in network.edges(data=True))
+    return graph.replace(notes=graph.notes + ("Edge attributes are not used.",) * has_attributes)
 
 
 def _find(

@@ -13,7 +13,9 @@ from graphdoor.data.tables.sheet import Sheet
 TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 FLOAT32_MAX = 3.4e38
 THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-LIKE_A_NUMBER = r"^[-+(−'$€£]*\s?\d[\d.,'\s\u{a0}\u{202f}]*\s?[%$€£)]?$"  # noqa: RUF001
+LIKE_A_NUMBER = r"""^["'(\p{Sm}\p{Sc}-]*\s?\d[\d.,'\s]*(\s\p{L}{1,3}|[%\p{Sc}")])?$"""
+"""With quotes, brackets, a currency, a unit or thousands marks."""
+MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "unknown", "?", "-", "\\n"]
 
 
 def natural_order(names: Iterable[str]) -> list[str]:
@@ -58,9 +60,7 @@ def as_numbers(sheet: Sheet, column: str, decimal: str) -> Floats | None:
         words = text.drop_nulls().str.to_lowercase()
         if words.is_in(list(TRUTH)).all():
             numbers = text.str.to_lowercase().replace(TRUTH).cast(pl.Float64)
-        elif 2 * (numbers.is_not_null() | sheet[column].str.contains(LIKE_A_NUMBER)).sum() < len(
-            words
-        ):
+        elif _is_mostly_words(sheet[column], numbers):
             return None
         sheet.refuse(
             column,
@@ -73,13 +73,19 @@ def as_numbers(sheet: Sheet, column: str, decimal: str) -> Floats | None:
     return numbers.to_numpy()
 
 
+def _is_mostly_words(text: pl.Series, numbers: pl.Series) -> bool:
+    said = text.is_not_null() & ~text.str.to_lowercase().is_in(MISSING)
+    numeric = said & (numbers.is_not_null() | text.str.contains(LIKE_A_NUMBER))
+    return 2 * numeric.sum() < max(said.sum(), 1)
+
+
 def categories(sheet: Sheet, column: str, values: pl.Series) -> list[str]:
     """The different `values`, in order. Two that are only spelt differently are refused."""
     names, first = natural_order(values.drop_nulls().unique()), dict[str, str]()
+    sheet.refuse(column, values.str.contains('^".*"$'), "has quotes; remove the space before them")
     for name in names:
-        if (
-            other := first.setdefault(normalize("NFKC", name).casefold().removesuffix("."), name)
-        ) != name:
+        spelling = normalize("NFKC", name).casefold().removesuffix(".")
+        if (other := first.setdefault(spelling, name)) != name:
             sheet.refuse(column, values == name, f"is elsewhere spelt {other!r}; use one spelling")
     return names
 
