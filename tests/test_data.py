@@ -37,7 +37,9 @@ def test_named_sets_equal_pygs(name, real, raw_folder):
 def test_the_heterophilous_sets_equal_pygs(name, load, real, raw_folder, tmp_path):
     copy_files(raw_folder(name), tmp_path / DATASETS[name].folder / "raw")
     data = load(tmp_path)[0]
-    assert gd.Graph.from_edges(data.edge_index.T, data.x, data.y).digest == real(name).digest
+    assert (
+        gd.Graph.from_edges(data.edge_index.T, data.x.numpy(), data.y).digest == real(name).digest
+    )
 
 
 @pytest.fixture

@@ -20,7 +20,8 @@ def text(value: object) -> str:
 def whole_numbers(
     name: str, values: ArrayLike, shape: tuple[int, ...], low: int, high: int
 ) -> Ints:
-    array = np.asarray(values) if np.size(values) else np.empty((0, *shape[1:]), np.int64)
+    array = np.asarray(values)
+    array = array if array.size else np.empty((0, *shape[1:]), np.int64)
     if array.shape != shape or array.dtype.kind not in "iub":
         raise GraphdoorError(
             f"The {name} are {array.dtype} of shape {array.shape}; give integers of shape {shape}."
@@ -54,7 +55,8 @@ def feature_matrix(features: Any) -> "csr_array[Any]":
 def edge_pairs(edges: Any, size: int) -> tuple[Ints, list[str]]:
     """Checked pairs of row numbers, from those or from a SciPy matrix; and notes on them."""
     if not hasattr(edges, "tocoo"):
-        return whole_numbers("edges", edges, (np.size(edges) // 2, 2), 0, size), []
+        pairs = np.asarray(edges)
+        return whole_numbers("edges", pairs, (pairs.size // 2, 2), 0, size), []
     if edges.shape != (size, size):
         raise GraphdoorError(f"The adjacency matrix is {edges.shape}, but there are {size} labels.")
     weights = edges.tocoo().data

@@ -109,6 +109,10 @@ class Graph:
         """
         size = len(np.atleast_1d(labels))
         check_limit("nodes", size, "The graph")
+        if features is not None and tuple(np.shape(features)[:1]) != (size,):
+            raise GraphdoorError(
+                f"The features have shape {np.shape(features)}, but there are {size} labels."
+            )
         known = whole_numbers(
             "labels", labels, (size,), UNKNOWN, len(class_names) or LIMITS["classes"]
         )
