@@ -4,15 +4,14 @@ import os
 import platform
 import time
 
-from threadpoolctl import threadpool_info
-
-from graphdoor.base.hashing import library_versions
+from graphdoor.base.hashing import library_versions, processor
 
 
 def hardware():
     versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
-    blas = {library.get("architecture") for library in threadpool_info()} - {None}
-    machine = f"{os.cpu_count()} {platform.machine()} cores, BLAS kernels for {', '.join(blas)}"
+    machine = (
+        f"{os.cpu_count()} {platform.machine()} cores, BLAS kernels for {', '.join(processor())}"
+    )
     return f"{machine}, Python {platform.python_version()}, {versions}"
 
 

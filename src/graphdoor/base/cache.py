@@ -17,7 +17,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from graphdoor.base.files import write_atomically
-from graphdoor.base.hashing import code_digest, digest
+from graphdoor.base.hashing import code_digest, digest, processor
 
 Arrays = dict[str, NDArray[Any]]
 SIZE_LIMIT = 2 * 2**30
@@ -37,7 +37,7 @@ def folder() -> Path:
 
 def cached(kind: str, key: Iterable[object], build: Callable[[], Arrays]) -> Arrays:
     """The arrays that `build` gives. `key` must hold every input that can change them."""
-    path = folder() / "derived" / f"{kind}-{digest(code_digest(), *key)}.safetensors"
+    path = folder() / "derived" / f"{kind}-{digest(code_digest(), processor(), *key)}.safetensors"
     with ExitStack() as held:
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import xxhash
+from threadpoolctl import threadpool_info
 
 LIBRARIES = ("graphdoor", "numba", "numpy", "scikit-learn", "scipy", "torch", "torch-geometric")
 
@@ -26,6 +27,12 @@ def digest(*parts: object) -> str:
 def library_versions() -> dict[str, str]:
     """The versions of everything that can move a result."""
     return {name: version(name) for name in LIBRARIES}
+
+
+@cache
+def processor() -> list[str]:
+    """The kinds of matrix kernel in use, each of which rounds in its own way."""
+    return sorted({library.get("architecture") for library in threadpool_info()} - {None})
 
 
 @cache

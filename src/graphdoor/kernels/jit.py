@@ -1,10 +1,12 @@
 """How every kernel is compiled."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar, cast
 
 import numba
 import numpy as np
+from filelock import FileLock
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -21,4 +23,13 @@ def kernel(function: Function) -> Function:
     compile_lazily = numba.njit(
         cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"}
     )
-    return cast("Function", compile_lazily(function))
+    dispatcher = compile_lazily(function)
+    compile_or_load = dispatcher.compile
+
+    def one_process_at_a_time(signature: object) -> object:
+        # Numba's cache has no lock, so two processes can give one file to two signatures.
+        with FileLock(Path(dispatcher.stats.cache_path, f"{function.__name__}.lock")):
+            return compile_or_load(signature)
+
+    dispatcher.compile = one_process_at_a_time
+    return cast("Function", dispatcher)
