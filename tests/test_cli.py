@@ -25,6 +25,7 @@ def test_demo_runs_both_attacks(graphdoor):
     code, out, _ = graphdoor("demo")
     assert code == 0
     assert out.count("Verdict: ") == 2
+    assert "Verdict: backdoor" in out
     assert "PerCBA" in out
     assert "Krait" in out
     assert max(map(len, out.splitlines())) <= 80

@@ -1,11 +1,9 @@
 """`graphdoor list`"""
 
 from json import dumps
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from graphdoor.base.plugins import installed
+from graphdoor.cli.run import Flag
 from graphdoor.settings.catalogue import ARTEFACTS, DEFENSES
 from graphdoor.settings.datasets import DATASETS
 from graphdoor.settings.pipelines import CLASSIFIERS, ENCODERS
@@ -22,7 +20,7 @@ MODELS = {
 }
 
 
-def listing(*, json: Annotated[bool, Parameter(negative=())] = False) -> None:
+def listing(*, json: Flag = False) -> None:
     """List the attacks, defences, models, data sets and the papers' artefacts.
 
     Example: graphdoor list

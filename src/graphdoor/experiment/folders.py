@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
 
 from graphdoor.base.errors import GraphdoorError
 
+Stored = TypeVar("Stored", bound=BaseModel)
 RESULT_FILE = "result.json"
 PREDICTIONS_FILE = "predictions.csv"
 PLAN_FILE = "sweep.json"
@@ -47,3 +50,13 @@ def reserved_folder(folder: Path, *, resumable: bool = False) -> Iterator[None]:
                     Path(lock.lock_file).unlink(missing_ok=True)
                 if is_new:
                     folder.rmdir()
+
+
+def read_stored(schema: type[Stored], path: Path, kind: str, writer: str) -> Stored:
+    """One of our JSON files, checked against its schema."""
+    try:
+        return schema.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError) as error:
+        raise GraphdoorError(
+            f"{path} is not a {kind} of format 1; name a folder that {writer} wrote."
+        ) from error

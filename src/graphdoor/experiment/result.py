@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.files import write_atomically
-from graphdoor.experiment.folders import PREDICTIONS_FILE, RESULT_FILE, reserved_folder
+from graphdoor.experiment.folders import PREDICTIONS_FILE, RESULT_FILE, read_stored, reserved_folder
 from graphdoor.experiment.intervals import Interval
 from graphdoor.experiment.tables import spreadsheet_csv
 
@@ -78,10 +77,4 @@ class Result(BaseModel):
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """Read the `result.json` in a folder."""
-        path = Path(folder, RESULT_FILE)
-        try:
-            return cls.model_validate_json(path.read_bytes())
-        except (OSError, ValidationError) as error:
-            raise GraphdoorError(
-                f"{path} is not a result of format 1; name a folder that `graphdoor run` wrote."
-            ) from error
+        return read_stored(cls, Path(folder, RESULT_FILE), "result", "`graphdoor run`")

@@ -39,8 +39,8 @@ def run(
 
     >>> import graphdoor as gd
     >>> result = gd.run(gd.PerCBA(), gd.SemiSupervised(), "synthetic", seeds=1)
-    >>> len(result.trials[0].hosts)
-    100
+    >>> len(result.trials[0].hosts), result.verdict
+    (100, 'backdoor')
     """
     trials = TrialSettings(seeds=seeds, seed=seed, evaluate_on=evaluate_on, jobs=jobs)
     graph, announce = load(data), listener()

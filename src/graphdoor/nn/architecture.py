@@ -11,6 +11,7 @@ from graphdoor.nn.backbones import BACKBONES, Backbone
 from graphdoor.nn.classifier import Classifier, TunedClassifier
 from graphdoor.nn.encoder import Encoder, TunedEncoder
 from graphdoor.nn.weights import from_pyg_state, initial_weights, with_orthogonal_maps
+from graphdoor.settings.pipelines import is_built_in_model
 
 
 class Architecture(Protocol):
@@ -29,7 +30,7 @@ class Architecture(Protocol):
 
 def architecture(model: Any, *, device: str, tuned: bool) -> Architecture:
     """`model` is a backbone's name, or whatever `OwnModule` takes."""
-    if isinstance(model, str) and model in BACKBONES:
+    if is_built_in_model(model):
         return TwoLayers(BACKBONES[model], device, tuned and device == "cpu")
     from graphdoor.nn.own import OwnModule
 

@@ -18,7 +18,7 @@ from graphdoor.nn.architecture import Architecture, architecture
 from graphdoor.nn.autograd import check_device
 from graphdoor.pipelines.hooks import Hooks
 from graphdoor.settings.base import Method
-from graphdoor.settings.pipelines import BUILT_IN_MODELS, PipelineSettings
+from graphdoor.settings.pipelines import PipelineSettings, is_built_in_model
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,7 @@ class Pipeline(PipelineSettings, Method, ABC):
 
         `what` must hold all that the training depends on besides these settings, graph and seed.
         """
-        model = getattr(self, "model", None)
-        is_ours = isinstance(model, str) and model in BUILT_IN_MODELS
+        is_ours = is_built_in_model(getattr(self, "model", None))
         if not (is_ours and all(part.is_built_in for part in (self, *self.defenses))):
             return train().learnt()  # Someone else's code may change without a trace in the key.
         key = type(self).__name__, self.describe(), graph.digest, seed, *what
@@ -150,5 +149,5 @@ class WithBackbone(Pipeline):
     @field_serializer("model")
     def _model_name(self, model: Any) -> str:
         if isinstance(model, str):
-            return model if model in BUILT_IN_MODELS else identify(from_file(model))
+            return model if is_built_in_model(model) else identify(from_file(model))
         return identify(model)

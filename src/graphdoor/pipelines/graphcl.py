@@ -18,8 +18,8 @@ from graphdoor.graph.prompted import Tokens, attach
 from graphdoor.kernels.pointwise import Adam
 from graphdoor.nn.architecture import Architecture, architecture
 from graphdoor.nn.autograd import WIDTHS, Tensors, differentiate, trained
-from graphdoor.nn.backbones import BACKBONES, linear_weights
-from graphdoor.settings.pipelines import PromptTuningSettings
+from graphdoor.nn.backbones import linear_weights
+from graphdoor.settings.pipelines import PromptTuningSettings, is_built_in_model
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -40,8 +40,7 @@ def pretrained_encoder(source: Graph, settings: PromptTuningSettings, seed: int)
     key = source.structure_digest, source.feature_digest, relevant, seed
     # Training sees only the settings in the key, so none can be forgotten there.
     train = partial(_pretrain, source, PromptTuningSettings.model_construct(**relevant), seed)
-    is_ours = isinstance(settings.model, str) and settings.model in BACKBONES
-    return cached("encoder", key, train) if is_ours else train()
+    return cached("encoder", key, train) if is_built_in_model(settings.model) else train()
 
 
 def supplied_encoder(settings: PromptTuningSettings) -> Named:

@@ -60,8 +60,9 @@ class SemiSupervised(SemiSupervisedSettings, WithBackbone):
         if tamper:
             raise GraphdoorError("Semi-supervised training has no tokens; use PromptTuning.")
         self.check(graph)
-        start = start or self.pretrain(graph, seed, on_epoch)
-        if _shapes(start.weights) != _shapes(self._initial_weights(graph, seed)):
+        if start is None:
+            start = self.pretrain(graph, seed, on_epoch)
+        elif _shapes(start.weights) != _shapes(self._initial_weights(graph, seed)):
             raise GraphdoorError(
                 "The start has another backbone, width, or number of features or classes; give a "
                 "model of this pipeline and this kind of graph."

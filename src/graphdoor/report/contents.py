@@ -13,7 +13,6 @@ from graphdoor.experiment.document import (
     counted,
     percent,
 )
-from graphdoor.experiment.intervals import over_seeds
 from graphdoor.experiment.result import Result
 from graphdoor.experiment.sweeps.store import Store
 from graphdoor.papers.judging import outcomes
@@ -49,7 +48,7 @@ def recall_table(result: Result) -> Table:
     def recall(key: str, at: int) -> str:
         seeds = [getattr(trial, key)[at] for trial in result.trials]
         seen = [value for value in seeds if value is not None]
-        return f"{100 * over_seeds(seen).mean:.0f}" if seen else "-"
+        return f"{100 * fmean(seen):.0f}" if seen else "-"
 
     names = enumerate(result.config["data"]["classes"])
     rows = [[name, recall("recall", at), recall("control_recall", at)] for at, name in names]

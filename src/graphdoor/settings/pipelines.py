@@ -23,6 +23,10 @@ CLASSIFIERS, ENCODERS = ("gcn", "gat", "sage"), ("gt", "gcn", "gat")
 BUILT_IN_MODELS = {*CLASSIFIERS, *ENCODERS}
 
 
+def is_built_in_model(model: object) -> bool:
+    return isinstance(model, str) and model in BUILT_IN_MODELS
+
+
 def one_of(names: tuple[str, ...]) -> AfterValidator:
     """Allows these backbones, and the user's own."""
 

@@ -8,9 +8,8 @@ from typing import Any, Literal
 import polars as pl
 from pydantic import BaseModel, ValidationError
 
-from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.files import write_atomically
-from graphdoor.experiment.folders import PLAN_FILE
+from graphdoor.experiment.folders import PLAN_FILE, read_stored
 from graphdoor.experiment.intervals import Interval
 from graphdoor.experiment.summary import interval, verdict
 
@@ -70,13 +69,7 @@ class Store:
     folder: Path
 
     def plan(self) -> Plan:
-        path = self.folder / PLAN_FILE
-        try:
-            return Plan.model_validate_json(path.read_bytes())
-        except (OSError, ValidationError) as error:
-            raise GraphdoorError(
-                f"{path} is not a sweep of format 1; name a folder that graphdoor wrote."
-            ) from error
+        return read_stored(Plan, self.folder / PLAN_FILE, "sweep", "graphdoor")
 
     def save_plan(self, plan: Plan) -> None:
         (self.folder / "trials").mkdir(exist_ok=True)
