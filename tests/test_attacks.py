@@ -131,6 +131,7 @@ def test_kraits_hold_on_the_victim(small, monkeypatch, attack, learnt, before_pr
     calls, fit = [], gd.PromptTuning.fit
 
     def recording(pipeline, graph, seed, tamper):
+        tamper = tamper[0] if isinstance(tamper, list) else tamper
         calls.append(
             (pipeline, graph, tamper, tamper.attachment and tamper.attachment.tokens.copy())
         )

@@ -6,18 +6,12 @@ from scipy.sparse import block_diag, csr_array
 
 import graphdoor as gd
 from graphdoor.defenses.base import Defense
-from graphdoor.defenses.registry import DEFENSES
 from graphdoor.kernels.edges import Edges
 from graphdoor.pipelines.base import Attachment, Tamper
 from graphdoor.pipelines.hooks import Subgraphs
-from graphdoor.settings import catalogue
 
 BRIEF = gd.PromptTuning(rounds=1, pretrain_steps=0)
 TRIGGER = np.random.default_rng(0).normal(0, 0.3, (3, 100)).astype("f4")
-
-
-def test_the_catalogue_lists_every_defence():
-    assert set(DEFENSES) == set(catalogue.DEFENSES)
 
 
 @pytest.mark.parametrize("tuned", [True, False])
@@ -52,11 +46,6 @@ def test_a_defence_meets_the_trigger_in_every_phase_at_no_fixed_place(small):
     model.predict(graph, graph.ids[:30], trigger)
     assert len(places) == 2 * 20 + 30
     assert len(set(places)) > 10
-
-
-@pytest.mark.parametrize("kind", DEFENSES.values())
-def test_the_published_contract(kind):
-    gd.check_defense(kind(), BRIEF)
 
 
 def test_gnn_svd_keeps_the_low_rank_part_of_each_subgraph():

@@ -11,10 +11,10 @@ from torch.nn.functional import cosine_similarity
 import graphdoor as gd
 from graphdoor.attacks.classes import Classes
 from graphdoor.attacks.krait.constraint import CentroidConstraint
+from graphdoor.attacks.patterns import design_trigger
 from graphdoor.attacks.percba.generator import Generator
 from graphdoor.attacks.percba.selection import centrality
 from graphdoor.attacks.percba.stealth import stealth
-from graphdoor.attacks.percba.trigger import design_trigger
 from graphdoor.graph.egos import ego_networks
 from graphdoor.graph.homophily import local_subgraph_homophily
 from graphdoor.graph.prompted import Tokens, attach

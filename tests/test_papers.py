@@ -24,7 +24,7 @@ def entry(paper=None, **rates):
 
 
 def test_every_listed_artefact_exists_with_the_papers_cells():
-    assert set(ARTEFACTS) == set(catalogue.ARTEFACTS)
+    assert set(ARTEFACTS) == set(catalogue.ARTEFACTS | catalogue.COMPARISONS)
     sizes = {"krait-table-1": 81, "krait-table-2": 27, "krait-table-3": 27, "percba-table-2": 15}
     for name, size in sizes.items():
         cells = ARTEFACTS[name].cells()

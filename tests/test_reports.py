@@ -9,8 +9,9 @@ import graphdoor as gd
 from graphdoor.cli.main import main
 from graphdoor.experiment.document import Table
 from graphdoor.experiment.sweeps.store import Store
-from graphdoor.papers.reproduce import ARTEFACTS, reproduction_document
+from graphdoor.papers.reproduce import reproduction_document
 from graphdoor.report.markup import as_csv, as_latex
+from graphdoor.settings import catalogue
 
 STORED = Path(__file__).parent / "stored"
 NAMES = ("<script>alert(1)</script>", "=1+1", "$a_b$ & \\c", "[x](y) | *z*")
@@ -80,5 +81,5 @@ def test_an_unfinished_reproduction_says_so_for_every_artefact(real, tmp_path, m
     monkeypatch.setattr("graphdoor.experiment.sweeps.engine.run_all", lambda *_: [])
     gd.reproduce("all", tmp_path, seeds=1)
     sections = reproduction_document(Store(tmp_path)).sections[1:]
-    assert len(sections) == len(ARTEFACTS)
+    assert {section.name for section in sections} == set(catalogue.ARTEFACTS)
     assert all("No result for" in section.notes[-1] for section in sections)

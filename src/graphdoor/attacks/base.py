@@ -1,14 +1,14 @@
 """What every attack offers to a trial."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from graphdoor.attacks.classes import Classes
 from graphdoor.base.arrays import Ints
 from graphdoor.graph.graph import Graph
-from graphdoor.pipelines.base import Attachment, Model, Pipeline
+from graphdoor.pipelines.base import Attachment, Model, Pipeline, Tamper
 from graphdoor.pipelines.semi_supervised import SemiSupervised
 from graphdoor.settings.base import Method
 
@@ -40,6 +40,8 @@ class Planted:
     """The paper's own metrics, given the attacked nodes."""
     start: Model | None = None
     """The clean model that the victim went on from, if any. The control goes on from it too."""
+    tampers: Sequence[Tamper] = ()
+    """Whatever was attached to the hosts in training, besides what is in the graph."""
 
 
 class Attack(Method, ABC):

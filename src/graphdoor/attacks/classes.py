@@ -2,16 +2,28 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from graphdoor.base.errors import GraphdoorError, unknown_name
+from graphdoor.graph.graph import UNKNOWN, Graph
 from graphdoor.graph.splits import SMALLEST_CLASS
 from graphdoor.settings.attacks import ClassName
 
 
 class Classes(NamedTuple):
-    """What is public about a data set's classes: their names and sizes, and no node's label."""
+    """What is public about a data set's classes: their names and sizes, and no test label."""
 
     names: tuple[str, ...]
     sizes: list[int]
+    links: list[list[int]] | None = None
+    """How many edges join the training and validation nodes of each two classes."""
+
+    @classmethod
+    def of(cls, truth: Graph) -> "Classes":
+        ends = truth.with_labels_hidden().labels[truth.edges.as_pairs()]
+        links = np.zeros((truth.num_classes,) * 2, int)
+        np.add.at(links, tuple(ends[:, (ends != UNKNOWN).all(axis=0)]), 1)
+        return cls(truth.class_names, truth.class_sizes.tolist(), links.tolist())
 
     def large_enough(self) -> list[int]:
         """The classes that defaults choose among."""

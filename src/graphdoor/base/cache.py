@@ -4,8 +4,9 @@ The cache only ever saves time: when it is damaged, full or read-only, the array
 """
 
 import os
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from graphdoor.base.hashing import code_digest, digest, processor
 
 Arrays = dict[str, NDArray[Any]]
 SIZE_LIMIT = 2 * 2**30
+_made_afresh: ContextVar[set[Path] | None] = ContextVar("made afresh", default=None)
 
 
 class Entry(NamedTuple):
@@ -42,13 +44,26 @@ def cached(kind: str, key: Iterable[object], build: Callable[[], Arrays]) -> Arr
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             held.enter_context(FileLock(path.with_suffix(".lock")))
-        arrays = _read(path)
+        made = _made_afresh.get()
+        arrays = _read(path) if made is None or path in made else None
+        if made is not None:
+            made.add(path)
         if arrays is None:
             arrays = {name: np.ascontiguousarray(array) for name, array in build().items()}
             with suppress(OSError):
                 write_atomically(path, save({**arrays, "checksum": _checksum(path, arrays)}))
                 shrink_to(SIZE_LIMIT)
         return arrays
+
+
+@contextmanager
+def afresh() -> Iterator[None]:
+    """Inside the block, work takes as long as if the cache had started empty."""
+    token = _made_afresh.set(set())
+    try:
+        yield
+    finally:
+        _made_afresh.reset(token)
 
 
 def entries() -> list[Entry]:

@@ -36,6 +36,20 @@ def find(name: str, group: str, built_in: Mapping[str, Any], base: type) -> Any:
     return found
 
 
+def configured(text: str, group: str, built_in: Mapping[str, Any], base: type) -> Any:
+    """An instance of what `find` finds, written as NAME or as NAME:SETTING=VALUE,..."""
+    name, _, settings = text.rpartition(":") if "=" in text.rpartition(":")[2] else (text, "", "")
+    return find(name or text, group, built_in, base)(**written_settings(settings, text))
+
+
+def written_settings(settings: str, whole: str) -> dict[str, str]:
+    """From text such as "nodes=500,seed=1", which is a part of `whole`."""
+    pairs = [setting.partition("=") for setting in settings.split(",") if setting]
+    if any(not value for _, _, value in pairs):
+        raise GraphdoorError(f"Cannot read {whole!r}; write it as NAME:SETTING=VALUE,OTHER=VALUE.")
+    return {key.strip().replace("-", "_"): value for key, _, value in pairs}
+
+
 def from_file(name: str) -> Any:
     """Run FILE.py, as an import would, and return its NAME."""
     file, _, attribute = name.rpartition(":")

@@ -4,14 +4,10 @@ from json import dumps
 
 from graphdoor.base.plugins import installed
 from graphdoor.cli.run import Flag
-from graphdoor.settings.catalogue import ARTEFACTS, DEFENSES
+from graphdoor.settings.catalogue import ARTEFACTS, ATTACKS, COMPARISONS, DEFENSES, DETECTORS
 from graphdoor.settings.datasets import DATASETS
 from graphdoor.settings.pipelines import CLASSIFIERS, ENCODERS
 
-ATTACKS = {
-    "krait": "against graph prompt tuning (Song, Singh and Palanisamy)",
-    "percba": "clean-label, against semi-supervised training (Yang et al. 2023)",
-}
 MODELS = {
     "gcn": "graph convolutional network",
     "gat": "graph attention network",
@@ -21,7 +17,7 @@ MODELS = {
 
 
 def listing(*, json: Flag = False) -> None:
-    """List the attacks, defences, models, data sets and the papers' artefacts.
+    """List the attacks, defences, detectors, models, data sets and the papers' artefacts.
 
     Example: graphdoor list
 
@@ -30,14 +26,14 @@ def listing(*, json: Flag = False) -> None:
     json
         Print one JSON object.
     """
-    takes = {"krait": ENCODERS, "percba": CLASSIFIERS}
+    takes = {"prompts": ENCODERS, "classifiers": CLASSIFIERS}
     own = {
         at: dict.fromkeys(installed(at), "installed") for at in ("attacks", "defenses", "detectors")
     }
     sections = {
-        "attacks": ATTACKS | own["attacks"],
+        "attacks": {name: about for name, (_, about) in ATTACKS.items()} | own["attacks"],
         "defences": DEFENSES | own["defenses"],
-        **({"detectors": own["detectors"]} if own["detectors"] else {}),
+        "detectors": DETECTORS | own["detectors"],
         "models": {
             name: f"{text}, for {' and '.join(at for at in takes if name in takes[at])}"
             for name, text in MODELS.items()
@@ -47,7 +43,7 @@ def listing(*, json: Flag = False) -> None:
             for name, dataset in DATASETS.items()
         }
         | {"synthetic": "generated, of any size: synthetic:nodes=10000,features=128"},
-        "artefacts": ARTEFACTS,
+        "artefacts": COMPARISONS | ARTEFACTS,
     }
     if json:
         print(dumps(sections, indent=2))

@@ -9,10 +9,16 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Group, Parameter
 
 import graphdoor as gd
+from graphdoor.settings import peers
 from graphdoor.settings.attacks import KraitSettings, PerCBASettings
 from graphdoor.settings.base import Settings
+from graphdoor.settings.catalogue import ATTACKS
 from graphdoor.settings.datasets import parse_data_name
-from graphdoor.settings.pipelines import PromptTuningSettings, SemiSupervisedSettings
+from graphdoor.settings.pipelines import (
+    InductiveSettings,
+    PromptTuningSettings,
+    SemiSupervisedSettings,
+)
 from graphdoor.settings.reading import ReadSettings
 from graphdoor.settings.trials import TrialSettings
 
@@ -36,9 +42,9 @@ class Options:
     pipeline: str | None = None
     """Your own training as the victim: FILE.py:FUNCTION."""
     defense: tuple[str, ...] = ()
-    """A defence for the victim and its control, by name or as FILE.py:CLASS. May be repeated."""
+    """A defence for the victim and its control, as NAME[:SETTING=VALUE,...]. May be repeated."""
     detector: tuple[str, ...] = ()
-    """A detector to score on the poisoned graph, by name or as FILE.py:CLASS. May be repeated."""
+    """A detector to score on the poisoned graph, written likewise. A NAME may be FILE.py:CLASS."""
     out: Path | None = None
     """A folder that holds no results yet. By default a new one under ./results."""
     export: Flag = False
@@ -71,8 +77,10 @@ def add_own_attack(name: str) -> None:
     from graphdoor.experiment.methods import attack_named
 
     kind = attack_named(name)
-    is_prompted = issubclass(kind.victim_kind, PromptTuningSettings)
-    victim = PromptTuningSettings if is_prompted else SemiSupervisedSettings
+    special = (
+        at for at in (PromptTuningSettings, InductiveSettings) if issubclass(kind.victim_kind, at)
+    )
+    victim = next(special, SemiSupervisedSettings)
     add_attack(name, kind, victim, kind.__doc__ or kind.name)
 
 
@@ -116,17 +124,16 @@ def _run(name: str, options: Options, *groups: dict[str, Any]) -> None:
                 gd.show(result)
 
 
-add_attack(
-    "krait",
-    KraitSettings,
-    PromptTuningSettings,
-    "Krait, against graph prompt tuning.\n\n"
-    "Example: graphdoor run krait --data cora --source citeseer --mode all-to-one",
-)
-add_attack(
-    "percba",
-    PerCBASettings,
-    SemiSupervisedSettings,
-    "PerCBA, against semi-supervised node classification.\n\n"
-    "Example: graphdoor run percba --data cora --model gat --hosts 50",
-)
+for name, settings, victim, example in (
+    ("krait", KraitSettings, PromptTuningSettings, "--source citeseer --mode all-to-one"),
+    ("percba", PerCBASettings, SemiSupervisedSettings, "--model gat --hosts 50"),
+    ("feature", peers.FeatureAttackSettings, InductiveSettings, "--trigger-size 10"),
+    ("sba", peers.SBASettings, InductiveSettings, "--method generated"),
+    ("gta", peers.GeneratorSettings, InductiveSettings, "--defense prune:threshold=0.2"),
+    ("ugba", peers.UGBASettings, InductiveSettings, "--defense od"),
+    ("dpgba", peers.DPGBASettings, InductiveSettings, "--defense rigbd"),
+):
+    about = "{}: {}.".format(*ATTACKS[name])
+    add_attack(
+        name, settings, victim, f"{about}\n\nExample: graphdoor run {name} --data cora {example}"
+    )

@@ -1,9 +1,18 @@
 """What every defence is."""
 
+from typing import TypeVar
+
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.pipelines.base import Pipeline
+from graphdoor.pipelines.base import Pipeline, WithBackbone
 from graphdoor.pipelines.hooks import Hooks
 from graphdoor.pipelines.prompt_tuning import PromptTuning
+from graphdoor.pipelines.semi_supervised import SemiSupervised
+
+Victim = TypeVar("Victim", bound=Pipeline)
+ON_GRAPHS = {"on_training_graph", "on_graph"}
+IN_LAYERS = {"edge_factors", "hidden_noise"}
+ON_PROMPTS = {"on_subgraphs", "on_embeddings"}
+IN_EPOCHS = {"on_edges", "distrusts", "hidden_noise"}
 
 
 class Defense(Hooks):
@@ -15,11 +24,27 @@ class Defense(Hooks):
     ['gnn-svd', 'noisy-emb']
     """
 
-    def __call__(self, pipeline: Pipeline) -> Pipeline:
-        needs_prompt = self.uses("on_subgraphs") or self.uses("on_embeddings")
-        if needs_prompt and not isinstance(pipeline, PromptTuning):
-            raise GraphdoorError(
-                f"{self.name} acts on prompted ego networks, which {pipeline.name} training does "
-                "not have; use it with prompt tuning."
-            )
+    def __call__(self, pipeline: Victim) -> Victim:
+        if reason := self.objection(pipeline):
+            raise GraphdoorError(f"{self.name} {reason}")
         return pipeline.replace(defenses=(*pipeline.defenses, self))
+
+    def objection(self, pipeline: Pipeline) -> str | None:
+        """Why it cannot defend this pipeline, if it cannot."""
+        used = set(filter(self.uses, ON_GRAPHS | IN_LAYERS | ON_PROMPTS | IN_EPOCHS))
+        offered = ON_GRAPHS | {"edge_factors"} if isinstance(pipeline, WithBackbone) else ON_GRAPHS
+        offered = offered | (ON_PROMPTS if isinstance(pipeline, PromptTuning) else set())
+        offered |= IN_EPOCHS if isinstance(pipeline, SemiSupervised) else set()
+        if used & IN_LAYERS and not (isinstance(pipeline, WithBackbone) and pipeline.is_tuned):
+            return "acts inside the compiled layers; use a built-in model, tuned, on the CPU."
+        if used & offered or not used:
+            return None
+        if used <= ON_PROMPTS:
+            return (
+                f"acts on prompted ego networks, which {pipeline.name} training does not have; "
+                "use it with prompt tuning."
+            )
+        return (
+            f"changes the epochs of a classifier on the whole graph, which {pipeline.name} "
+            "training does not offer; use it with semi-supervised training."
+        )

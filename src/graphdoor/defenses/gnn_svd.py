@@ -8,8 +8,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from graphdoor.defenses.base import Defense
-from graphdoor.graph.egos import offsets
-from graphdoor.kernels.edges import Edges
+from graphdoor.kernels.edges import Edges, offsets
 from graphdoor.pipelines.hooks import Subgraphs
 
 

@@ -1,4 +1,4 @@
-"""The two variants of NoisyGNN (Ennadir et al. 2024) in Krait's Table III."""
+"""NoisyGNN (Ennadir et al. 2024), and its two variants in Krait's Table III."""
 
 from dataclasses import replace
 from typing import ClassVar
@@ -17,6 +17,15 @@ class _Noisy(Defense):
 
     def _with_noise(self, values: Floats, rng: np.random.Generator) -> Floats:
         return values + self.noise * rng.standard_normal(values.shape, np.float32)
+
+
+class NoisyGNN(_Noisy):
+    """Noise on the hidden layer, before its gate, in training only."""
+
+    name: ClassVar[str] = "noisy-gnn"
+
+    def hidden_noise(self, shape: tuple[int, int], rng: np.random.Generator) -> Floats:
+        return self._with_noise(np.zeros(shape, np.float32), rng)
 
 
 class NoisyFeatures(_Noisy):

@@ -11,14 +11,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from graphdoor.attacks.base import Attack
+from graphdoor.attacks.triggers import by_trigger
 from graphdoor.base.hashing import digest
 from graphdoor.data.load import load
 from graphdoor.defenses.base import Defense
+from graphdoor.detectors.base import Detector
 from graphdoor.experiment.trial import Setup
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.pipelines.base import Pipeline
 from graphdoor.pipelines.semi_supervised import SemiSupervised
-from graphdoor.scan.base import Detector
 
 Outcome = TypeVar("Outcome")
 SMALL = "synthetic:nodes=400,features=200,classes=4"
@@ -31,8 +32,10 @@ def check_attack(attack: Attack, pipeline: Pipeline, *, most_hosts: int, data: A
 
     def plant() -> tuple[Graph, Any, Any]:
         planted = attack.plant(clean, pipeline, setup.targets, 0)
-        shown = next(iter(planted.triggers.values()))(clean, setup.attacked)
-        predicted = planted.model.predict(shown.graph, setup.attacked, shown.attachment)
+        first, labels = next(iter(planted.triggers.values())), setup.truth.labels[setup.attacked]
+        trigger, nodes = by_trigger(first, setup.attacked, labels)[0]
+        shown = trigger(clean, nodes)
+        predicted = planted.model.predict(shown.graph, nodes, shown.attachment)
         return planted.graph, planted.hosts, predicted
 
     poisoned, hosts, _ = _repeatable(clean, plant, lambda found: (found[0].digest, *found[1:]))
@@ -61,9 +64,11 @@ def check_defense(defense: Defense, pipeline: Pipeline, *, data: Any = SMALL) ->
     _require(np.allclose(found.sum(axis=1), 1, atol=1e-3), "gives no probabilities")
 
 
-def check_detector(detector: Detector, *, data: Any = SMALL) -> None:
+def check_detector(
+    detector: Detector, pipeline: Pipeline | None = None, *, data: Any = SMALL
+) -> None:
     """It is seeded, leaves its input alone, and gives each node a finite score."""
-    pipeline = SemiSupervised(epochs=20)
+    pipeline = pipeline or SemiSupervised(epochs=20)
     graph = pipeline.split(load(data), 0).with_labels_hidden()
     model = pipeline.fit(graph, 0)
     _repeatable(graph, lambda: detector.checked_scores(graph, model, 0))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from graphdoor.attacks.base import Attack
-from graphdoor.attacks.triggers import FeatureTrigger, TokenTrigger, save_trigger
+from graphdoor.attacks.triggers import FeatureTrigger, Storable, TriggerPerClass, save_trigger
 from graphdoor.base.files import new_folder
 from graphdoor.data.load import load
 from graphdoor.data.save import Form, write_tables
@@ -42,6 +42,7 @@ def export(
             "seed": seed,
             **setup.describe(),
             "hosts": planted.graph.ids[planted.hosts].tolist(),
+            "injected": planted.graph.ids[clean.num_nodes :].tolist(),
             "labels": {
                 str(node): names[label]
                 for node, label in zip(clean.ids.tolist(), clean.labels, strict=True)
@@ -51,8 +52,10 @@ def export(
         if isinstance(trigger, FeatureTrigger):
             columns = (clean.schema.names[at] for at in trigger.columns)
             truth["trigger"] = dict(zip(columns, trigger.values.tolist(), strict=True))
-        if isinstance(trigger, FeatureTrigger | TokenTrigger):
+        if isinstance(trigger, Storable):
             save_trigger(trigger, draft / "trigger.safetensors")
+        for label, own in trigger.triggers.items() if isinstance(trigger, TriggerPerClass) else ():
+            save_trigger(own, draft / f"trigger-{label}.safetensors")
         if not isinstance(planted.model, OwnModel):
             save_model(planted.model, draft / "model.safetensors")
         (draft / "truth.json").write_text(json.dumps(truth, indent=2) + "\n", encoding="utf-8")

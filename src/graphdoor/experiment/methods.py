@@ -4,16 +4,24 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from graphdoor.attacks.base import Attack
+from graphdoor.attacks.feature import FeatureAttack
+from graphdoor.attacks.injection.dpgba import DPGBA
+from graphdoor.attacks.injection.gta import GTA
+from graphdoor.attacks.injection.sba import SBA
+from graphdoor.attacks.injection.ugba import UGBA
 from graphdoor.attacks.krait.attack import Krait
 from graphdoor.attacks.percba.attack import PerCBA
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.base.plugins import find
+from graphdoor.base.plugins import configured, find
 from graphdoor.defenses.registry import defended
+from graphdoor.detectors.base import Detector
+from graphdoor.detectors.registry import DETECTORS
 from graphdoor.pipelines.base import Pipeline
 from graphdoor.pipelines.own import OwnPipeline
-from graphdoor.scan.base import Detector
 
-ATTACKS = {kind.name: kind for kind in (Krait, PerCBA)}
+ATTACKS: dict[str, type[Attack]] = {
+    kind.name: kind for kind in (Krait, PerCBA, FeatureAttack, SBA, GTA, UGBA, DPGBA)
+}
 
 
 def attack_named(name: str) -> type[Attack]:
@@ -22,7 +30,9 @@ def attack_named(name: str) -> type[Attack]:
 
 
 def detectors_named(names: Iterable[str]) -> tuple[Detector, ...]:
-    return tuple(find(name, "detectors", {}, Detector)() for name in names if name != "none")
+    return tuple(
+        configured(name, "detectors", DETECTORS, Detector) for name in names if name != "none"
+    )
 
 
 def victim_for(

@@ -11,13 +11,13 @@ from graphdoor.attacks.base import Attack
 from graphdoor.base.hashing import library_versions
 from graphdoor.base.progress import Step, listener
 from graphdoor.data.load import load
+from graphdoor.detectors.base import Detector
 from graphdoor.experiment.result import Result, Summary
 from graphdoor.experiment.summary import summarise, verdict
 from graphdoor.experiment.trial import Setup, run_trial, trial_bytes
 from graphdoor.experiment.workers import affordable_jobs, run_all
 from graphdoor.graph.graph import Graph
 from graphdoor.pipelines.base import Pipeline
-from graphdoor.scan.base import Detector
 from graphdoor.settings.trials import TrialSettings
 
 

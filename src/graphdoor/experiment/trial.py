@@ -1,6 +1,6 @@
 """One trial: a poisoned model and its control, each shown the same clean and triggered inputs."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,17 @@ import polars as pl
 
 from graphdoor.attacks.base import Attack, Input
 from graphdoor.attacks.classes import Classes
+from graphdoor.attacks.triggers import by_trigger
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
+from graphdoor.detectors.base import Detector
 from graphdoor.experiment.metrics import detection, is_collapsed, quality
+from graphdoor.experiment.recorded import as_trained
 from graphdoor.experiment.result import Trial
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.graph.splits import SMALLEST_CLASS, shuffled_classes
 from graphdoor.pipelines.base import Pipeline
-from graphdoor.scan.base import Detector
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,14 @@ class Setup:
             raise GraphdoorError(f"The graph has its own split; drop that, or drop {unused.pop()}.")
         truth = pipeline.split(graph, seed) if graph.roles is None else graph
         visible = truth.with_labels_hidden()
-        targets = attack.targets(Classes(graph.class_names, graph.class_sizes.tolist()))
+        targets = attack.targets(Classes.of(truth))
         pipeline.check(visible)
         attack.check(visible, pipeline, targets)
         tested = truth.nodes(Role[evaluate_on.upper()])
         attacked = tested = tested[truth.labels[tested] != UNKNOWN]
-        if attack.halves_test_set:
+        if halves := pipeline.halve(tested):
+            tested, attacked = halves
+        elif attack.halves_test_set:
             by_class = shuffled_classes(truth.labels[tested], stream(seed, "attacked"))
             chosen = np.zeros(len(tested), bool)
             for members in by_class:
@@ -85,9 +89,12 @@ def run_trial(setup: Setup) -> tuple[Trial, pl.DataFrame]:
         models = planted.model, control
         return _Answers(nodes, *(m.predict(shown.graph, nodes, shown.attachment) for m in models))
 
-    clean = show(Input(graph), np.union1d(tested, attacked))
+    clean, labels = show(Input(graph), np.union1d(tested, attacked)), setup.truth.labels[attacked]
     triggered = {
-        name: show(trigger(graph, attacked), attacked) for name, trigger in planted.triggers.items()
+        name: _Answers.joined(
+            [show(own(graph, nodes), nodes) for own, nodes in by_trigger(trigger, attacked, labels)]
+        )
+        for name, trigger in planted.triggers.items()
     }
     answers = {"clean": clean.on(tested), "untriggered": clean.on(attacked), **triggered}
     metrics = dict(
@@ -100,10 +107,9 @@ def run_trial(setup: Setup) -> tuple[Trial, pl.DataFrame]:
         **planted.measure(attacked),
     )
     is_host = np.isin(np.arange(planted.graph.num_nodes), planted.hosts)
+    model = as_trained(planted) if setup.detectors else planted.model
     for detector in setup.detectors:
-        found = detection(
-            detector.checked_scores(planted.graph, planted.model, setup.seed), is_host
-        )
+        found = detection(detector.checked_scores(planted.graph, model, setup.seed), is_host)
         metrics |= {f"detector_{detector.name}_{name}": value for name, value in found.items()}
     predictions = pl.concat(found.table(setup, name) for name, found in answers.items())
     return Trial.model_validate(metrics), predictions
@@ -122,6 +128,11 @@ class _Answers:
     nodes: Ints
     poisoned: Floats
     control: Floats
+
+    @classmethod
+    def joined(cls, parts: list["_Answers"]) -> "_Answers":
+        arrays = [np.concatenate(at) for at in zip(*map(astuple, parts), strict=True)]
+        return cls(*(array[np.argsort(arrays[0])] for array in arrays))
 
     def on(self, nodes: Ints) -> "_Answers":
         rows = np.searchsorted(self.nodes, nodes)

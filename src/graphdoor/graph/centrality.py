@@ -21,3 +21,8 @@ def eigenvector_centrality(graph: Graph) -> Floats:
     # Outside the main component the true value is 0; the solver's noise must not rank those nodes.
     centrality: Floats = np.abs(vectors[:, 0]).round(9)
     return centrality
+
+
+def from_zero_to_one(values: Floats) -> Floats:
+    scaled: Floats = (values - values.min()) / (np.ptp(values) or 1)
+    return scaled

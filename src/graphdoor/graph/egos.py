@@ -7,7 +7,7 @@ import numpy as np
 from graphdoor.base.arrays import Ints, Mask
 from graphdoor.base.cache import Arrays, cached
 from graphdoor.graph.graph import Graph
-from graphdoor.kernels.edges import Edges
+from graphdoor.kernels.edges import Edges, offsets
 from graphdoor.kernels.jit import kernel
 
 
@@ -32,13 +32,6 @@ class Egos:
         sources = new_row.take(self.edges.sources[kept])
         pattern = Edges(edge_starts, sources, int(new_row[-1]))
         return Egos(new_row.take(self.starts), self.nodes[rows], pattern)
-
-
-def offsets(counts: Ints | Mask) -> Ints:
-    """Where each of several runs of these lengths starts, and where the last one ends."""
-    starts = np.zeros(len(counts) + 1, np.uint32)
-    np.cumsum(counts, out=starts[1:], dtype=np.uint32)
-    return starts
 
 
 def ego_networks(edges: Edges, centres: Ints, hops: int, size: int) -> Egos:

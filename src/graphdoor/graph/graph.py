@@ -1,5 +1,6 @@
 """The one data object."""
 
+import itertools
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -7,9 +8,9 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from graphdoor.base.arrays import Floats, Ints
+from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.base.errors import GraphdoorError, listed
 from graphdoor.base.hashing import digest
 from graphdoor.graph.checks import (
@@ -253,10 +254,44 @@ class Graph:
         """The graph without the edges of `nodes`."""
         kept = np.ones(self.num_nodes, bool)
         kept[nodes] = False
+        return self.with_edges(np.repeat(kept, self.degrees) & kept[self.adjacency.indices])
+
+    def with_edges(self, kept: Mask) -> Self:
+        """Only those of `edges` that are marked in both directions."""
         adjacency = self.adjacency.copy()
-        adjacency.data *= np.repeat(kept, self.degrees) & kept[adjacency.indices]
+        adjacency.data *= kept
+        adjacency = csr_array(adjacency.multiply(adjacency.T))
         adjacency.eliminate_zeros()
         return self.replace(adjacency=adjacency)
+
+    def with_labels(self, nodes: Ints, labels: Ints | int) -> Self:
+        """With `nodes` as training nodes of these labels, or as unlabelled nodes for -1."""
+        assert self.roles is not None
+        new_labels, roles = self.labels.copy(), self.roles.copy()
+        new_labels[nodes] = labels
+        roles[nodes] = np.where(new_labels[nodes] == UNKNOWN, Role.UNLABELLED, Role.TRAIN)
+        return self.replace(labels=new_labels, roles=roles)
+
+    def with_nodes(self, features: Any, pairs: Ints) -> Self:
+        """With an unlabelled node for each row of `features`, and edges between these rows."""
+        count, size = features.shape[0], self.num_nodes + features.shape[0]
+        adjacency: Any = self.adjacency.copy()
+        adjacency.resize((size, size))
+        ids: Any = np.arange(self.num_nodes, size)
+        if self.ids.dtype.kind in "iu":
+            ids += max(0, int(self.ids.max()) + 1 - self.num_nodes)
+        else:
+            taken = set(self.ids.tolist())
+            free = (name for at in itertools.count(1) if (name := f"new-{at}") not in taken)
+            ids = np.array(list(itertools.islice(free, count)), object)
+        return self.replace(
+            adjacency=adjacency.maximum(undirected(pairs, size)[0]),
+            features=csr_array(vstack([self.features, feature_matrix(features)], "csr")),
+            labels=np.pad(self.labels, (0, count), constant_values=UNKNOWN),
+            ids=np.concatenate([self.ids, ids]),
+            roles=None if self.roles is None else np.pad(self.roles, (0, count)),
+            times=None if self.times is None else np.pad(self.times, (0, count), "minimum"),
+        )
 
     def __repr__(self) -> str:
         return (

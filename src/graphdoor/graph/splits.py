@@ -59,6 +59,21 @@ def half_split(graph: Graph, sample: int, rng: np.random.Generator) -> Graph:
     return graph.replace(roles=roles)
 
 
+def inductive_split(graph: Graph) -> Graph:
+    """UGBA's: a fifth for training, a tenth for validation and a fifth for testing.
+
+    It is the same for every seed, and not stratified.
+    """
+    if graph.times is not None:
+        return _by_time(graph, graph.times, (0.2, 0.7, 0.8))
+    order = np.random.RandomState(10).permutation(graph.num_nodes)
+    order = order[graph.labels[order] != UNKNOWN]
+    sizes = len(order) // 5, len(order) // 10, len(order) // 5
+    roles = np.full(graph.num_nodes, Role.UNLABELLED)
+    roles[order[: sum(sizes)]] = np.repeat([Role.TRAIN, Role.VALIDATION, Role.TEST], sizes)
+    return graph.replace(roles=roles)
+
+
 def _by_time(graph: Graph, times: Floats, ends: tuple[float, float, float]) -> Graph:
     """Training, unlabelled and validation nodes up to these quantiles, then test nodes.
 

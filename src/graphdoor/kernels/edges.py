@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphdoor.base.arrays import Floats, Ints
+from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.kernels.jit import kernel
 from graphdoor.kernels.rows import add_scaled, dot, empty, load, prefetch, store, width, zeros
 
@@ -64,6 +64,10 @@ class Edges:
         """The sources over the rows, as in PyG's `edge_index`."""
         return np.stack([self.sources, self.targets], dtype=np.int64)
 
+    def as_matrix(self) -> "csr_array[Any]":
+        parts = np.ones(len(self.sources), bool), self.sources.astype(int), self.starts.astype(int)
+        return csr_array(parts, shape=(self.rows, self.columns))
+
     def with_self_loops(self) -> "Edges":
         """Exactly one edge from each row to itself."""
         return Edges(*_with_self_loops(self.starts, self.sources), self.columns)
@@ -72,6 +76,10 @@ class Edges:
         """At most `most` edges of each row, drawn without replacement."""
         draws = rng.random(np.minimum(self.degrees, most).sum())
         return Edges(*_sample(self.starts, self.sources.copy(), most, draws), self.columns)
+
+    def only(self, kept: Mask) -> "Edges":
+        """The marked edges."""
+        return Edges(offsets(kept).take(self.starts), self.sources[kept], self.columns)
 
     def first(self, rows: int) -> "Edges":
         """The pattern of the first `rows` rows."""
@@ -102,6 +110,18 @@ class Edges:
         _dots(self.starts, self.sources, left, right, out, width(left.shape[1]))
         return out
 
+    def sparse_dots(self, cells: "Edges", values: Floats) -> Floats:
+        """`dots` of a sparse matrix with itself, which has `values` in these `cells`."""
+        _require(self.rows == self.columns == cells.rows and len(values) == len(cells.sources))
+        out, row = np.empty(len(self.sources), np.float32), np.zeros(cells.columns, np.float32)
+        _sparse_dots(self.starts, self.sources, cells.starts, cells.sources, values, row, out)
+        return out
+
+    def row_sums(self, values: Floats) -> Floats:
+        """For each edge, the sum of `values` over the edges of its row."""
+        sums = self.aggregate(values, np.ones((self.columns, 1), np.float32))
+        return np.repeat(sums[:, 0], self.degrees)
+
     def softmax(self, scores: Floats) -> Floats:
         """Turn `scores`, in place, into weights that sum to 1 in each row."""
         if np.abs(scores).max(initial=0) > 30:  # Otherwise exp cannot overflow.
@@ -114,6 +134,13 @@ class Edges:
         """Turn the gradient of `softmax`'s result, in place, into that of its scores."""
         _softmax_gradient(self.starts, weights, gradient)
         return gradient
+
+
+def offsets(counts: Ints | Mask) -> Ints:
+    """Where each of several runs of these lengths starts, and where the last one ends."""
+    starts = np.zeros(len(counts) + 1, np.uint32)
+    np.cumsum(counts, out=starts[1:], dtype=np.uint32)
+    return starts
 
 
 def _require(shapes_agree: bool) -> None:
@@ -185,6 +212,22 @@ def _dots(starts: Ints, sources: Ints, left: Floats, right: Floats, out: Floats,
         value = load(left, row, n)
         for edge in range(starts[row], starts[row + 1]):
             out[edge] = dot(value, load(right, sources[edge], n))
+
+
+@kernel
+def _sparse_dots(
+    starts: Ints, sources: Ints, cuts: Ints, columns: Ints, values: Floats, own: Floats, out: Floats
+) -> None:
+    for row in range(len(starts) - 1):
+        for cell in range(cuts[row], cuts[row + 1]):
+            own[columns[cell]] = values[cell]
+        for edge in range(starts[row], starts[row + 1]):
+            total = np.float32(0)
+            for cell in range(cuts[sources[edge]], cuts[sources[edge] + 1]):
+                total += values[cell] * own[columns[cell]]
+            out[edge] = total
+        for cell in range(cuts[row], cuts[row + 1]):
+            own[columns[cell]] = 0
 
 
 @kernel

@@ -10,6 +10,7 @@ from graphdoor.graph.graph import Graph
 from graphdoor.nn.backbones import BACKBONES, Backbone
 from graphdoor.nn.classifier import Classifier, TunedClassifier
 from graphdoor.nn.encoder import Encoder, TunedEncoder
+from graphdoor.nn.layer import Guard, unguarded
 from graphdoor.nn.weights import from_pyg_state, initial_weights, with_orthogonal_maps
 from graphdoor.settings.pipelines import is_built_in_model
 
@@ -28,10 +29,11 @@ class Architecture(Protocol):
     def encoder(self) -> Encoder: ...
 
 
-def architecture(model: Any, *, device: str, tuned: bool) -> Architecture:
-    """`model` is a backbone's name, or whatever `OwnModule` takes."""
-    if is_built_in_model(model):
-        return TwoLayers(BACKBONES[model], device, tuned and device == "cpu")
+def architecture(model: Any, *, device: str, tuned: bool, guard: Guard = unguarded) -> Architecture:
+    """`model` is a backbone or its name, or whatever `OwnModule` takes."""
+    backbone = BACKBONES[model] if is_built_in_model(model) else model
+    if isinstance(backbone, Backbone):
+        return TwoLayers(backbone, device, tuned and device == "cpu", guard)
     from graphdoor.nn.own import OwnModule
 
     return OwnModule(model, device)
@@ -42,6 +44,7 @@ class TwoLayers:
     backbone: Backbone
     device: str
     tuned: bool
+    guard: Guard
 
     def initial_weights(
         self, widths: tuple[int, int, int], rng: np.random.Generator, *, orthogonal: bool = False
@@ -54,14 +57,14 @@ class TwoLayers:
 
     def classifier(self, graph: Graph) -> Classifier:
         if self.tuned:
-            return TunedClassifier(self.backbone, graph)
+            return TunedClassifier(self.backbone, graph, self.guard)
         from graphdoor.nn.general import GeneralClassifier, PygLayers
 
         return GeneralClassifier(PygLayers(self.backbone), graph, self.device)
 
     def encoder(self) -> Encoder:
         if self.tuned:
-            return TunedEncoder(self.backbone)
+            return TunedEncoder(self.backbone, self.guard)
         from graphdoor.nn.general import GeneralEncoder, PygLayers
 
         return GeneralEncoder(PygLayers(self.backbone), self.device)

@@ -9,7 +9,15 @@ from graphdoor.base.arrays import Floats, Named
 from graphdoor.graph.prompted import EgoBatch
 from graphdoor.kernels.pointwise import gate
 from graphdoor.nn.backbones import Backbone
-from graphdoor.nn.layer import input_gradient, project, propagate, weight_gradients
+from graphdoor.nn.layer import (
+    Guard,
+    input_gradient,
+    project,
+    propagate,
+    unguarded,
+    weigh,
+    weight_gradients,
+)
 from graphdoor.nn.weights import join, layers
 
 Frozen = Callable[[EgoBatch], tuple[Floats, Callable[[Floats], Floats]]]
@@ -39,22 +47,25 @@ class TunedEncoder:
     shares_tokens = True
     chunk_rows = 3072  # Smaller chunks fit the CPU's cache better, but hold Python's lock more.
 
-    def __init__(self, backbone: Backbone) -> None:
-        self._backbone = backbone
+    def __init__(self, backbone: Backbone, guard: Guard = unguarded) -> None:
+        self._backbone, self._guard = backbone, guard
         self.self_loops = backbone.self_loops
 
     def frozen(self, weights: Named, features: Floats) -> Frozen:
         (first, _), (last, _) = map(self._backbone.fold, layers(weights))
         of_nodes = project(features, first)
         per_row = [name for name in of_nodes if name in first or name == "input"]
-        if not self._backbone.reads_input:
+        if not self._backbone.reads_input and self._guard is unguarded:
             per_row.remove("input")
 
         def embed(batch: EgoBatch) -> tuple[Floats, Callable[[Floats], Floats]]:
             of_tokens = project(batch.tokens, first)
             stacked = {name: batch.stack(of_tokens[name], of_nodes[name]) for name in per_row}
-            summed, pull_first = propagate(self._backbone, batch.edges, of_tokens | stacked)
-            last_layer = _PooledLayer(self._backbone, last, batch, gate(summed, summed))
+            projected = of_tokens | stacked
+            factors = self._guard(batch.edges, projected["input"])
+            summed, pull_first = propagate(self._backbone, batch.edges, projected, factors)
+            hidden = gate(summed, summed)
+            last_layer = _PooledLayer(self._backbone, last, batch, hidden, self._guard)
 
             def pullback(gradient: Floats) -> Floats:
                 of_summed = gate(last_layer.pullback(gradient)[0], summed)
@@ -71,7 +82,7 @@ class TunedEncoder:
         (first, unfold_first), (last, unfold_last) = map(self._backbone.fold, layers(weights))
         x = batch.stack(batch.tokens, features)
         summed, pull_first = propagate(self._backbone, batch.edges, project(x, first))
-        last_layer = _PooledLayer(self._backbone, last, batch, gate(summed, summed))
+        last_layer = _PooledLayer(self._backbone, last, batch, gate(summed, summed), unguarded)
 
         def pullback(gradient: Floats) -> Named:
             of_hidden, of_probe = last_layer.pullback(gradient)
@@ -87,10 +98,14 @@ class TunedEncoder:
 class _PooledLayer:
     """A layer and the mean over each ego network. Only the probe is applied to every row."""
 
-    def __init__(self, backbone: Backbone, layer: Named, batch: EgoBatch, x: Floats) -> None:
+    def __init__(
+        self, backbone: Backbone, layer: Named, batch: EgoBatch, x: Floats, guard: Guard
+    ) -> None:
         self._layer, self._batch, self._x = layer, batch, x
         members = batch.members
-        weights, self._pull_probe = backbone.weigh(batch.edges, project(x, layer, ("probe",)))
+        weights, self._pull_probe = weigh(
+            backbone, batch.edges, project(x, layer, ("probe",)), guard(batch.edges, x)
+        )
         self._shares = {"values": batch.shares(weights)}
         if "skip" in layer:
             self._shares["skip"] = members.mean_weights

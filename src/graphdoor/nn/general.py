@@ -89,21 +89,28 @@ class GeneralClassifier:
         self._edge_index = _pairs(graph.edges, device)
 
     def logits(
-        self, weights: Named, dropout: Dropout = NO_DROPOUT, edges: Edges | None = None
+        self,
+        weights: Named,
+        dropout: Dropout = NO_DROPOUT,
+        edges: Edges | None = None,
+        noise: Floats | None = None,
     ) -> tuple[Floats, Callable[[Floats], Named]]:
+        assert noise is None, "Defences that act inside a layer refuse this path"
         edge_index = self._edge_index if edges is None else _pairs(edges, self._device)
         forward = partial(self._network.output, x=self._x, edge_index=edge_index, dropout=dropout)
         return differentiate(forward, weights, self._device)
 
     def perturbed(
-        self, weights: Named, cells: Edges
+        self, weights: Named, cells: Edges, *, logits: bool = False
     ) -> Callable[[Floats], tuple[Floats, Callable[[Floats], Floats]]]:
         fixed = _on(self._device, weights)
         columns, rows = _pairs(cells, self._device)
 
         def forward(tensors: Tensors) -> Tensor:
             x = self._x.index_put((rows, columns), tensors["input"], accumulate=True)
-            return self._network.hidden(fixed, x, self._edge_index)
+            return (self._network.output if logits else self._network.hidden)(
+                fixed, x, self._edge_index
+            )
 
         return lambda added: _differentiate_input(forward, added, self._device)
 

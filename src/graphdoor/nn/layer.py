@@ -10,7 +10,7 @@ from graphdoor.base.arrays import Floats, Named
 from graphdoor.graph.graph import Sparse
 from graphdoor.kernels.edges import Edges
 from graphdoor.kernels.rows import zeros
-from graphdoor.nn.backbones import Backbone
+from graphdoor.nn.backbones import Backbone, ProbePullback
 
 MAPS = ("values", "skip", "probe")
 DENSE_FROM = 0.4
@@ -26,6 +26,14 @@ class SparseRows:
 
 
 Rows: TypeAlias = Floats | SparseRows
+
+
+Guard: TypeAlias = Callable[[Edges, "Floats | Sparse"], Floats | None]
+"""From the edges and a layer's input to a factor for each edge's weight, if any."""
+
+
+def unguarded(edges: Edges, x: "Floats | Sparse") -> None:
+    return None
 
 
 def fastest_layout(features: Sparse) -> Rows:
@@ -76,14 +84,31 @@ def input_gradient(folded: Named, of_projected: Named, into: Floats | None = Non
     return into
 
 
+def weigh(
+    backbone: Backbone, edges: Edges, projected: Named, factors: Floats | None
+) -> tuple[Floats, ProbePullback | None]:
+    """The backbone's edge weights, times any constant `factors`. Each row keeps its total."""
+    weights, pull_probe = backbone.weigh(edges, projected)
+    if factors is None:
+        return weights, pull_probe
+    ratios = factors * edges.row_sums(weights) / (edges.row_sums(weights * factors) + 1e-20)
+
+    def pullback(gradient: Floats, rows: int, of_input: Floats | None) -> Floats:
+        assert pull_probe is not None
+        centred = gradient - edges.row_sums(weights * ratios * gradient)
+        return pull_probe(ratios * centred, rows, of_input)
+
+    return weights * ratios, pullback if pull_probe else None
+
+
 def propagate(
-    backbone: Backbone, edges: Edges, projected: Named
+    backbone: Backbone, edges: Edges, projected: Named, factors: Floats | None = None
 ) -> tuple[Floats, Callable[[Floats, int, Floats | None], Named]]:
     """The layer's output, and its pullback to the first so many projected rows.
 
     The pullback's third argument is as in `ProbePullback`.
     """
-    weights, pull_probe = backbone.weigh(edges, projected)
+    weights, pull_probe = weigh(backbone, edges, projected, factors)
     values = projected["values"]
 
     def pullback(gradient: Floats, rows: int, of_input: Floats | None) -> Named:

@@ -8,12 +8,13 @@ from typing import get_args
 
 import polars as pl
 
+from graphdoor.attacks.injection.base import Generated
 from graphdoor.attacks.percba.attack import PerCBA
 from graphdoor.experiment.document import Document, Judgement, Section, Table, counted
 from graphdoor.experiment.sweeps.cell import Cell
 from graphdoor.experiment.sweeps.engine import complete
 from graphdoor.experiment.sweeps.store import Entry, Kind, Store
-from graphdoor.papers import data_sets
+from graphdoor.papers import data_sets, leaderboard
 from graphdoor.papers.judging import RULES
 from graphdoor.papers.krait import distributions, maps
 from graphdoor.papers.krait import parameters as krait_parameters
@@ -25,7 +26,7 @@ from graphdoor.papers.percba import sensitivity as percba_sensitivity
 from graphdoor.papers.percba import tables as percba_tables
 from graphdoor.pipelines.prompt_tuning import PromptTuning
 from graphdoor.pipelines.semi_supervised import SemiSupervised
-from graphdoor.settings.catalogue import ARTEFACTS as TITLES
+from graphdoor.settings import catalogue
 from graphdoor.settings.catalogue import artefact_names
 from graphdoor.settings.trials import SweepSettings, TrialSettings
 
@@ -33,11 +34,12 @@ ARTEFACTS = {
     name: artefact
     for module in (
         *(data_sets, krait_tables, krait_parameters, distributions, maps, krait_sensitivity),
-        *(percba_tables, percba_parameters, curves, percba_sensitivity),
+        *(percba_tables, percba_parameters, curves, percba_sensitivity, leaderboard),
     )
     for name, artefact in module.ARTEFACTS.items()
 }
-PAPERS = {"krait": "Krait", "percba": "PerCBA"}
+TITLES = catalogue.ARTEFACTS | catalogue.COMPARISONS
+PAPERS = {name: catalogue.ATTACKS[name][0] for name in ("krait", "percba")}
 HEADLINES = ("krait-table-1", "krait-table-3", "percba-table-2", "percba-figure-6")
 JUDGEMENTS: tuple[Judgement, ...] = get_args(Judgement)
 
@@ -76,6 +78,8 @@ def _shortened(cell: Cell) -> Cell:
         victim = victim.replace(epochs=victim.epochs // 4)
     if isinstance(attack, PerCBA):
         attack = attack.replace(steps=8)
+    if isinstance(attack, Generated):
+        attack = attack.replace(generator_epochs=attack.generator_epochs // 10)
     return replace(cell, attack=attack, pipeline=victim)
 
 
@@ -108,6 +112,9 @@ def reproduction_document(store: Store) -> Document:
         for section in sections
         if counts[section.name]
     ]
+    if not groups.keys() & catalogue.ARTEFACTS:
+        conclusions += [section.notes.pop(0) for section in sections]
+        return Document("Attacks and defences, compared", conclusions, sections)
     table = Table("Cells and claims", ["Artefact", *map(str.capitalize, JUDGEMENTS)], rows)
     notes = [RULES, "Brackets are 95% intervals. Nodes are the ASR's denominator in one seed."]
     overview = Section("overview", "Overview", notes, tables=[table])
@@ -120,7 +127,8 @@ def _section(name: str, entries: list[Entry]) -> Section:
     section = Section() if errors and artefact.needs_all else artefact.present(entries)
     if errors:
         section.notes.append(f"No result for {counted(len(errors), 'trial')}. {errors[0]}")
-    title = f"{PAPERS[paper]}, {' '.join(place).capitalize()}: {TITLES[name]}"
+    source = f"{PAPERS[paper]}, {' '.join(place).capitalize()}: " if paper in PAPERS else ""
+    title = source + TITLES[name]
     return replace(section, name=name, title=title)
 
 

@@ -1,11 +1,12 @@
 """What every victim offers, and what an attacker may hand to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Protocol
+from functools import partial, reduce
+from typing import Any, Protocol, Self, TypeAlias
 
+import numpy as np
 from pydantic import InstanceOf, field_serializer, field_validator
 
 from graphdoor.base.arrays import Floats, Ints, Named
@@ -13,7 +14,8 @@ from graphdoor.base.cache import cached
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.plugins import from_file, identify, is_path
 from graphdoor.base.streams import stream
-from graphdoor.graph.graph import UNKNOWN, Graph, Role
+from graphdoor.graph.graph import UNKNOWN, Graph, Role, Sparse
+from graphdoor.kernels.edges import Edges
 from graphdoor.nn.architecture import Architecture, architecture
 from graphdoor.nn.autograd import check_device
 from graphdoor.pipelines.hooks import Hooks
@@ -27,6 +29,8 @@ class Attachment:
 
     tokens: Floats
     before_prompt: bool = True
+    two_way: bool = False
+    """Whether they also hear from the nodes that hear from them, as a graph's own nodes do."""
 
     def around(self, prompt: Floats) -> list[Floats]:
         """Both sets of tokens, in the order of their attachment."""
@@ -57,6 +61,10 @@ class Tamper:
     """Given the training nodes and their embeddings each round, returns that round's added loss."""
 
 
+Tampering: TypeAlias = Tamper | Sequence[Tamper] | None
+"""Several tampers have different hosts."""
+
+
 class Model(Protocol):
     def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         """Class probabilities for `nodes`, given as row numbers of `graph` or as a mask."""
@@ -69,7 +77,7 @@ class Model(Protocol):
 
 
 class Pipeline(PipelineSettings, Method, ABC):
-    """Settings, and the training that they describe. Only training labels reach the weights."""
+    """Settings, and the training that they describe. No test label reaches the weights."""
 
     defenses: tuple[InstanceOf[Hooks], ...] = ()
     """Added by calling a defence on the pipeline."""
@@ -79,9 +87,7 @@ class Pipeline(PipelineSettings, Method, ABC):
         """The graph with the roles that this kind of training usually has."""
 
     @abstractmethod
-    def fit(
-        self, graph: Graph, seed: int, *, start: Any = None, tamper: Tamper | None = None
-    ) -> Model:
+    def fit(self, graph: Graph, seed: int, *, start: Any = None, tamper: Tampering = None) -> Model:
         """Train on a split graph, from scratch or onwards from the model `start`."""
 
     @abstractmethod
@@ -114,16 +120,52 @@ class Pipeline(PipelineSettings, Method, ABC):
         if len(set(labels.tolist())) < 2:
             raise GraphdoorError("Training needs labelled nodes of two classes; add labels.")
 
-    def defended(self, graph: Graph, seed: int) -> Graph:
-        """The graph as the defences pass it on, in training and in prediction alike."""
-        shape = graph.features.shape
+    def visible(self, graph: Graph) -> Graph:
+        """As much of a split graph as there is at training time."""
+        return graph
+
+    def halve(self, nodes: Ints) -> tuple[Ints, Ints] | None:
+        """Test nodes as those for accuracy and those to attack, if the protocol says which."""
+        return None
+
+    def taught(self, graph: Graph, seed: int) -> Self:
+        """With defences that remember what they have learnt from this training graph."""
+        learns = [defense.uses("learn") for defense in self.defenses]
+        graph = self.visible(graph) if any(learns) else graph
+        return self.remembering(
+            [at.learn(graph, stream(seed, f"{at.name} learning")) for at in self.defenses]
+        )
+
+    def remembering(self, memories: Sequence[Named]) -> Self:
+        pairs = zip(self.defenses, memories, strict=True)
+        defenses = tuple(defense.remembering(memory) for defense, memory in pairs)
+        return self.model_copy(update={"defenses": defenses}) if any(memories) else self
+
+    def defended(self, graph: Graph, seed: int, *, training: bool = False) -> Graph:
+        """The graph as the defences pass it on, for prediction or for `training`."""
+        shape, graph = graph.features.shape, self.visible(graph) if training else graph
         for defense in self.defenses:
+            if training:
+                graph = defense.on_training_graph(graph, stream(seed, f"{defense.name} training"))
+                if len(graph.nodes(Role.TRAIN)) == 0:
+                    raise GraphdoorError(f"{defense.name} discards every label; make it milder.")
             graph = defense.on_graph(graph, stream(seed, f"{defense.name} on the graph"))
             if graph.features.shape != shape:
                 raise GraphdoorError(
                     f"{defense.name} drops nodes or columns; isolate or zero them."
                 )
         return graph
+
+    def voted(self, predict: Callable[[], Floats]) -> Floats:
+        """One prediction or, if a defence asks for several, each class's share of their votes."""
+        votes, first = max((at.votes_needed for at in self.defenses), default=1), predict()
+        if votes == 1:
+            return first
+        ballots = np.eye(first.shape[1], dtype=np.float32)
+        counts: Floats = ballots[first.argmax(axis=1)]
+        for _ in range(votes - 1):
+            counts += ballots[predict().argmax(axis=1)]
+        return counts / votes
 
     @field_serializer("defenses")
     def _described(self, defenses: tuple[Hooks, ...]) -> list[dict[str, Any]]:
@@ -137,7 +179,18 @@ class WithBackbone(Pipeline):
 
     @property
     def architecture(self) -> Architecture:
-        return architecture(self.model, device=self.device, tuned=self.tuned)
+        guards = [defense.edge_factors for defense in self.defenses if defense.uses("edge_factors")]
+
+        def guard(edges: Edges, x: "Floats | Sparse") -> Floats:
+            return reduce(np.multiply, (factors(edges, x) for factors in guards))
+
+        built = partial(architecture, self.model, device=self.device, tuned=self.tuned)
+        return built(guard=guard) if guards else built()
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether it runs on the compiled kernels."""
+        return self.tuned and self.device == "cpu" and is_built_in_model(self.model)
 
     @field_validator("model")
     @classmethod

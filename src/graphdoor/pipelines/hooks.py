@@ -1,14 +1,16 @@
 """Where a defence can act."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from pydantic import PrivateAttr
+from scipy.sparse import csr_array
 
-from graphdoor.base.arrays import Floats, Ints
-from graphdoor.graph.egos import offsets
-from graphdoor.graph.graph import Graph
+from graphdoor.base.arrays import Floats, Ints, Mask, Named
+from graphdoor.graph.graph import Graph, Sparse
 from graphdoor.graph.prompted import EgoBatch
-from graphdoor.kernels.edges import Edges
+from graphdoor.kernels.edges import Edges, offsets
 from graphdoor.settings.base import Method
 
 
@@ -22,10 +24,16 @@ class Subgraphs:
     features: Floats
     edges: Edges
     starts: Ints
+    centres: Ints | None = None
+    """The row of the node that each one is about."""
+    prompt: Floats | None = None
+    """The pipeline's own tokens."""
+    pooled: Mask | None = None
+    """The rows that count in an embedding, if not all. Edges must join only these."""
 
     @classmethod
     def of(
-        cls, batch: EgoBatch, features: Floats, rng: np.random.Generator
+        cls, batch: EgoBatch, features: Floats, prompt: Floats, rng: np.random.Generator
     ) -> tuple["Subgraphs", Ints]:
         """The batch's subgraphs, and the row of the batch that each of their rows copies."""
         members, edges = batch.members, batch.edges
@@ -44,30 +52,86 @@ class Subgraphs:
         shift = np.repeat(edges.starts[copied].astype(np.intp) - starts[:-1], degrees)
         heard = edges.sources[shift + np.arange(len(shift))]
         pattern = Edges(starts, place[slot(heard, np.repeat(ego, degrees))], len(copied))
-        return cls(batch.stack(batch.tokens, features)[copied], pattern, members.starts), copied
+        centres = place[members.sources[members.starts[:-1] + tokens]]
+        rows = batch.stack(batch.tokens, features)[copied]
+        return cls(rows, pattern, members.starts, centres, prompt), copied
+
+    @property
+    def members(self) -> Edges:
+        """One row per subgraph, which hears from its pooled rows."""
+        count = len(self.features)
+        members = Edges(self.starts, np.arange(count, dtype=np.uint32), count)
+        return members if self.pooled is None else members.only(self.pooled)
+
+    def two_way(self, rows: Mask) -> "Subgraphs":
+        """With an edge back to each of these `rows` from every row that hears from it."""
+        matrix, edges = self.edges.as_matrix(), self.edges
+        back = edges.only(rows[edges.sources]).as_matrix().T
+        return replace(self, edges=Edges.of(csr_array(matrix + back)))
 
     def as_batch(self, *, self_loops: bool) -> EgoBatch:
         """A batch in which every row counts as a token, so that every row gets a gradient."""
-        rows = np.arange(len(self.features), dtype=np.uint32)
         edges = self.edges.with_self_loops() if self_loops else self.edges
-        return EgoBatch(self.features, rows[:0], edges, Edges(self.starts, rows, len(rows)))
+        return EgoBatch(self.features, edges.sources[:0], edges, self.members)
 
 
 class Hooks(Method):
-    """They run after any tampering, in training and in prediction alike. The last two are for
-    prompt tuning only.
+    """They run after any tampering, and unless they say otherwise, in training and prediction.
 
     Gradients pass through unchanged: a hook may rewire edges and add to values, not scale them.
     """
 
+    _memory: Named = PrivateAttr(default_factory=dict)
+
+    @property
+    def memory(self) -> Named:
+        """What `learn` gave for the model's training graph."""
+        return self._memory
+
+    @property
+    def votes_needed(self) -> int:
+        """How many predictions to take a majority of."""
+        return 1
+
+    def remembering(self, memory: Named) -> Self:
+        copy = self.model_copy()
+        copy._memory = memory
+        return copy
+
     def uses(self, hook: str) -> bool:
         return getattr(type(self), hook) is not getattr(Hooks, hook)
+
+    def learn(self, graph: Graph, rng: np.random.Generator) -> Named:
+        """Before training. The arrays stay with the model, as the defence's `memory`."""
+        return {}
+
+    def on_training_graph(self, graph: Graph, rng: np.random.Generator) -> Graph:
+        """In training only, before `on_graph`."""
+        return graph
 
     def on_graph(self, graph: Graph, rng: np.random.Generator) -> Graph:
         return graph
 
+    def edge_factors(self, edges: Edges, x: "Floats | Sparse") -> Floats:
+        """In each built-in layer, from its input: a factor for each edge's weight."""
+        return np.ones(len(edges.sources), np.float32)
+
+    def on_edges(self, edges: Edges, rng: np.random.Generator) -> Edges:
+        """Semi-supervised training: the edges for one epoch, or for one vote."""
+        return edges
+
+    def distrusts(self, graph: Graph, rng: np.random.Generator) -> Ints:
+        """Semi-supervised training: nodes whose labels the model is to make improbable."""
+        return np.empty(0, int)
+
+    def hidden_noise(self, shape: tuple[int, int], rng: np.random.Generator) -> Floats:
+        """Semi-supervised training: what each epoch adds to the hidden layer."""
+        return np.zeros(shape, np.float32)
+
     def on_subgraphs(self, subgraphs: Subgraphs, rng: np.random.Generator) -> Subgraphs:
+        """Prompt tuning: each batch of prompted ego networks."""
         return subgraphs
 
     def on_embeddings(self, embeddings: Floats, rng: np.random.Generator) -> Floats:
+        """Prompt tuning: their embeddings."""
         return embeddings

@@ -17,7 +17,7 @@ from graphdoor.base.threads import single_threaded
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.pyg import to_pyg
 from graphdoor.graph.splits import few_labels_split
-from graphdoor.pipelines.base import Attachment, Model, Pipeline, Tamper
+from graphdoor.pipelines.base import Attachment, Model, Pipeline, Tampering
 from graphdoor.settings.pipelines import LabelRate
 
 
@@ -48,19 +48,19 @@ class OwnPipeline(Pipeline):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"function": identify(self._function())}
 
-    def fit(
-        self, graph: Graph, seed: int, *, start: Any = None, tamper: Tamper | None = None
-    ) -> Model:
+    def fit(self, graph: Graph, seed: int, *, start: Any = None, tamper: Tampering = None) -> Model:
         if start or tamper:
             raise GraphdoorError("An own pipeline only trains from scratch; use a built-in one.")
         self.check(graph)
-        data = to_pyg(self.defended(graph.with_labels_hidden(), seed)).to(self.device)
+        graph = graph.with_labels_hidden()
+        taught = self.taught(graph, seed)
+        data = to_pyg(taught.defended(graph, seed, training=True)).to(self.device)
         data.num_classes = graph.num_classes
         with single_threaded(with_torch=True), seeded_globals(seed), _blaming_own_code():
             predictor = self._function()(data, seed)
         if not callable(predictor):
             raise GraphdoorError("The pipeline returns no predictor; return a function of data.")
-        return OwnModel(self, seed, predictor)
+        return OwnModel(taught, seed, predictor)
 
     def restore(self, graph: Graph, seed: int, learnt: Named) -> Model:
         raise GraphdoorError(OPAQUE)

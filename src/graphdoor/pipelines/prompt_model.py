@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import softmax
@@ -13,12 +13,14 @@ from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
 from graphdoor.base.threads import map_on_spare_cores, single_threaded
 from graphdoor.graph.columns import Columns
-from graphdoor.graph.egos import Egos, offsets
+from graphdoor.graph.egos import Egos
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.homophily import local_subgraph_homophily
 from graphdoor.graph.prompted import EgoBatch, Tokens, attach, chunks
+from graphdoor.kernels.edges import offsets
 from graphdoor.nn.encoder import Frozen
 from graphdoor.pipelines.base import Attachment
+from graphdoor.pipelines.gpf import ADDED_PROMPTS
 from graphdoor.pipelines.hooks import Subgraphs
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class PromptModel:
-    """An All-in-One prompt and a linear head around a frozen encoder."""
+    """A prompt and a linear head around a frozen encoder."""
 
     pipeline: "PromptTuning"
     seed: int
@@ -40,24 +42,29 @@ class PromptModel:
     """Its training graph's, which it applies to any other graph."""
 
     def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
-        standardised = self.standardised(self.embed(graph, nodes, attachment))
-        with single_threaded():
+        def once() -> Floats:
+            standardised = self.standardised(embedder.embed_all(attachment))
             probabilities: Floats = softmax(self.logits(standardised), axis=1)
-        return probabilities
+            return probabilities
+
+        with single_threaded(with_torch=True):
+            embedder = self.embedder(graph, nodes)
+            return self.pipeline.voted(once)
 
     def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         with single_threaded(with_torch=True):
-            return self._embedder(graph, nodes).embed_all(self.tokens(attachment))
+            return self.embedder(graph, nodes).embed_all(attachment)
 
     def homophily(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         """The local-subgraph homophily of each node's ego network, as the encoder gets it."""
-        return self._embedder(graph, nodes).homophily(self.tokens(attachment))
+        return self.embedder(graph, nodes).measure(local_subgraph_homophily, attachment)
+
+    def degree(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
+        """The mean degree in each node's ego network, as the encoder gets it."""
+        return self.embedder(graph, nodes).measure(_mean_degree, attachment)
 
     def learnt(self) -> Named:
         return {"prompt": self.prompt, **self.head}
-
-    def tokens(self, attachment: Attachment | None = None) -> Tokens:
-        return Tokens(attachment.around(self.prompt) if attachment else [self.prompt])
 
     def standardised(self, embeddings: Floats) -> Floats:
         return (embeddings - self.head["mean"]) / self.head["scale"]
@@ -65,9 +72,14 @@ class PromptModel:
     def logits(self, standardised: Floats) -> Floats:
         return standardised @ self.head["matrix"] + self.head["bias"]
 
-    def _embedder(self, graph: Graph, nodes: Ints) -> "Embedder":
+    def embedder(self, graph: Graph, nodes: Ints) -> "Embedder":
         graph = self.pipeline.defended(graph.with_columns_of(self.columns), self.seed)
         return Embedder(self, graph, self.pipeline.egos(graph, nodes), "prediction")
+
+
+def _mean_degree(batch: EgoBatch, _: Floats) -> Floats:
+    degrees = batch.edges.degrees.astype(np.float32)[:, None]
+    return batch.members.aggregate(batch.members.mean_weights, degrees)[:, 0]
 
 
 class Embedder:
@@ -88,49 +100,70 @@ class Embedder:
         self._network = pipeline.architecture.encoder()
         self._defenses, self._rng = pipeline.defenses, stream(model.seed, f"defence in {phase}")
         changes_subgraphs = any(defense.uses("on_subgraphs") for defense in self._defenses)
-        self._copies_tokens = changes_subgraphs or not self._network.shares_tokens
+        self._prompt, self._adds = model.prompt, ADDED_PROMPTS.get(pipeline.prompt)
+        self._copies_tokens = changes_subgraphs or self._adds or not self._network.shares_tokens
 
     def embed(
-        self, chosen: Ints, tokens: Tokens, rng: np.random.Generator | None = None
-    ) -> tuple[Floats, Callable[[Floats], Floats]]:
-        """The embeddings of the `chosen` ego networks, and the pullback to the tokens."""
+        self, chosen: Ints, attachment: Attachment | None, rng: np.random.Generator | None = None
+    ) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
+        """The `chosen` embeddings, and the pullback to the prompt and to the attached tokens."""
         rng = rng or self._rng
-        batch, copied = self._batch(chosen, tokens, rng, self_loops=self._network.self_loops)
-        embeddings, pullback = self._encode(batch)
+        batch, pull_batch = self._batch(chosen, attachment, rng, self._network.self_loops)
+        embeddings, pull_encoder = self._encode(batch)
         for defense in self._defenses:
             embeddings = defense.on_embeddings(embeddings, rng)
-        if copied is None:
-            return embeddings, pullback
-        is_copy = np.arange(len(tokens.values))[:, None] == copied
-        return embeddings, lambda gradient: is_copy.astype(np.float32) @ pullback(gradient)
+        return embeddings, lambda gradient: pull_batch(pull_encoder(gradient))
 
-    def embed_all(self, tokens: Tokens, chosen: Ints | None = None) -> Floats:
+    def embed_all(self, attachment: Attachment | None, chosen: Ints | None = None) -> Floats:
         """The embeddings of the `chosen` ego networks or of all, in bounded memory."""
         _ = self._encode  # Made once, before the threads want it.
-        return self._in_chunks(lambda piece, rng: self.embed(piece, tokens, rng)[0], chosen)
+        return self._in_chunks(lambda piece, rng: self.embed(piece, attachment, rng)[0], chosen)
 
-    def homophily(self, tokens: Tokens) -> Floats:
-        def measure(piece: Ints, rng: np.random.Generator) -> Floats:
-            batch, _ = self._batch(piece, tokens, rng, self_loops=False)
-            return local_subgraph_homophily(batch, self._features)
+    def measure(
+        self, measure: Callable[[EgoBatch, Floats], Floats], attachment: Attachment | None
+    ) -> Floats:
+        """One value for each ego network, from its batch and the nodes' features."""
 
-        return self._in_chunks(measure, None)
+        def of_piece(piece: Ints, rng: np.random.Generator) -> Floats:
+            return measure(self._batch(piece, attachment, rng, False)[0], self._features)
+
+        return self._in_chunks(of_piece, None)
 
     @cached_property
     def _encode(self) -> Frozen:
         return self._network.frozen(self._weights, self._features)
 
     def _batch(
-        self, chosen: Ints, tokens: Tokens, rng: np.random.Generator, *, self_loops: bool
-    ) -> tuple[EgoBatch, Ints | None]:
-        """What the encoder gets and, if the tokens were copied, what each row copies."""
-        if not self._copies_tokens:
-            return attach(self._egos, chosen, self._features, tokens, self_loops=self_loops), None
+        self, chosen: Ints, attachment: Attachment | None, rng: np.random.Generator, loops: bool
+    ) -> tuple[EgoBatch, Callable[[Floats], tuple[Floats, Floats]]]:
+        """What the encoder gets, and the pullback from its tokens."""
+        own = self._prompt[:0] if self._adds else self._prompt
+        tokens = Tokens(attachment.around(own) if attachment else [own])
+
+        def separate(rows: Floats) -> tuple[Floats, Floats]:
+            return attachment.separate(rows) if attachment else (rows, rows[:0])
+
+        two_way = attachment is not None and attachment.two_way
+        if not (self._copies_tokens or two_way):
+            return attach(self._egos, chosen, self._features, tokens, self_loops=loops), separate
         shared = attach(self._egos, chosen, self._features, tokens)
-        subgraphs, copied = Subgraphs.of(shared, self._features, rng)
+        subgraphs, copied = Subgraphs.of(shared, self._features, own, rng)
+        numbers: Any = np.arange(len(tokens.values))
+        if two_way:
+            subgraphs = subgraphs.two_way(np.isin(copied, separate(numbers)[1]))
         for defense in self._defenses:
             subgraphs = defense.on_subgraphs(subgraphs, rng)
-        return subgraphs.as_batch(self_loops=self_loops), copied
+        if self._adds:
+            features, pull_added = self._adds(self._prompt, subgraphs.features)
+            subgraphs = replace(subgraphs, features=features)
+
+        def pullback(of_rows: Floats) -> tuple[Floats, Floats]:
+            if self._adds:
+                of_prompt, of_rows = pull_added(of_rows)
+            of_own, of_foreign = separate((numbers[:, None] == copied).astype(np.float32) @ of_rows)
+            return of_prompt if self._adds else of_own, of_foreign
+
+        return subgraphs.as_batch(self_loops=loops), pullback
 
     def _in_chunks(
         self, work: Callable[[Ints, np.random.Generator], Floats], chosen: Ints | None

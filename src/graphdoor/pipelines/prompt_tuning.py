@@ -1,4 +1,4 @@
-"""All-in-One prompt tuning (Sun et al. 2023) of a frozen, pre-trained encoder."""
+"""Prompt tuning of a frozen, pre-trained encoder: All-in-One (Sun et al. 2023), or GPF."""
 
 from copy import deepcopy
 from dataclasses import replace
@@ -21,12 +21,14 @@ from graphdoor.graph.projection import fit_projection
 from graphdoor.graph.splits import half_split
 from graphdoor.kernels.pointwise import Adam, cross_entropy_gradient
 from graphdoor.nn.backbones import linear_weights, uniform
-from graphdoor.pipelines.base import HostLoss, Model, Tamper, WithBackbone
+from graphdoor.pipelines.base import Attachment, HostLoss, Model, Tamper, Tampering, WithBackbone
+from graphdoor.pipelines.gpf import GPF_START
 from graphdoor.pipelines.graphcl import pretrained_encoder, supplied_encoder
 from graphdoor.pipelines.prompt_model import Embedder, PromptModel
 from graphdoor.settings.pipelines import ENCODERS, PromptTuningSettings, one_of
 
-UNTAMPERED = Tamper(hosts=np.empty(0, int))
+NOBODY = -1
+"""In place of a tamper's number, for a node that none of them holds."""
 
 
 class PromptTuning(PromptTuningSettings, WithBackbone):
@@ -71,7 +73,8 @@ class PromptTuning(PromptTuningSettings, WithBackbone):
 
     def restore(self, graph: Graph, seed: int, learnt: Named) -> PromptModel:
         head = dict(learnt)
-        return replace(self.untuned(graph, seed), prompt=head.pop("prompt"), head=head)
+        untuned, taught = self.untuned(graph, seed), self.taught(graph, seed)
+        return replace(untuned, pipeline=taught, prompt=head.pop("prompt"), head=head)
 
     def untuned(self, graph: Graph, seed: int) -> PromptModel:
         """The pre-trained encoder, with a random prompt and head."""
@@ -86,7 +89,9 @@ class PromptTuning(PromptTuningSettings, WithBackbone):
                 if self.encoder
                 else pretrained_encoder(source, self, encoder_seed)
             )
-        prompt = random_tokens(self.tokens, size, rng)
+        prompt = random_tokens(self._prompt_rows, size, rng)
+        if self.prompt != "all-in-one":
+            prompt *= GPF_START
         return PromptModel(
             self, seed, fit_projection(graph, size), weights, prompt, head, graph.columns
         )
@@ -97,26 +102,32 @@ class PromptTuning(PromptTuningSettings, WithBackbone):
         seed: int,
         *,
         start: PromptModel | None = None,
-        tamper: Tamper | None = None,
+        tamper: Tampering = None,
     ) -> PromptModel:
         self.check(graph)
         start = start or self.untuned(graph, seed)
-        theirs = start.pipeline.describe()["model"], start.prompt.shape, start.head["bias"].size
-        if theirs != (self.describe()["model"], (self.tokens, self.dimensions), graph.num_classes):
+        kinds = [at.model_dump(include={"model", "prompt"}) for at in (start.pipeline, self)]
+        sizes = self._prompt_rows, self.dimensions, graph.num_classes
+        if kinds[0] != kinds[1] or sizes != (*start.prompt.shape, start.head["bias"].size):
             raise GraphdoorError(
                 "The start has another backbone, prompt size or number of classes; give a model of "
                 "this pipeline and this kind of graph."
             )
         prompt, head = deepcopy((start.prompt, start.head))
-        model = PromptModel(
-            self, seed, start.projection, start.encoder, prompt, head, start.columns
-        )
+        graph = graph.with_columns_of(start.columns)
+        taught = self.taught(graph, seed)
+        model = replace(start, pipeline=taught, seed=seed, prompt=prompt, head=head)
+        tampers = [tamper] if isinstance(tamper, Tamper) else list(tamper or ())
         with single_threaded(with_torch=True):
-            graph = self.defended(graph.with_columns_of(start.columns), seed)
-            tuning = _Tuning(model, graph, tamper or UNTAMPERED, stream(seed, "batches"))
+            graph = taught.defended(graph, seed, training=True)
+            tuning = _Tuning(model, graph, tampers, stream(seed, "batches"))
             for _ in steps("prompt tuning", self.rounds):
                 tuning.round()
         return model
+
+    @property
+    def _prompt_rows(self) -> int:
+        return {"all-in-one": self.tokens, "gpf": 1, "gpf-plus": 2 * self.tokens}[self.prompt]
 
     @field_serializer("source")
     def _source_name(self, source: str | Graph | None) -> str | None:
@@ -132,31 +143,39 @@ class _Tuning:
     """The state of one run. It changes the model's prompt and head in place."""
 
     def __init__(
-        self, model: PromptModel, graph: Graph, tamper: Tamper, rng: np.random.Generator
+        self, model: PromptModel, graph: Graph, tampers: list[Tamper], rng: np.random.Generator
     ) -> None:
-        self.model, self.tamper, self.rng = model, tamper, rng
+        self.model, self.tampers, self.rng = model, tampers, rng
         self.settings = settings = model.pipeline
         self.nodes = graph.nodes(Role.TRAIN)
-        self.labels, self.is_host = graph.labels[self.nodes], np.isin(self.nodes, tamper.hosts)
+        self.labels, self.holder = graph.labels[self.nodes], np.full(len(self.nodes), NOBODY)
+        for at, tamper in enumerate(tampers):
+            self.holder[np.isin(self.nodes, tamper.hosts)] = at
+        attaches = np.array([*(tamper.attachment is not None for tamper in tampers), False])
+        self.attacher = np.where(attaches[self.holder], self.holder, NOBODY)
         self.embedder = Embedder(model, graph, settings.egos(graph, self.nodes), "tuning")
         head = {name: model.head[name] for name in ("matrix", "bias")}
         self.head_adam = Adam(head, settings.head_lr, settings.head_decay)
         self.prompt_adam = Adam({"tokens": model.prompt}, settings.prompt_lr, settings.prompt_decay)
-        self.foreign_adam = None
-        if tamper.attachment and tamper.lr:
-            foreign = {"tokens": tamper.attachment.tokens}
-            self.foreign_adam = Adam(foreign, tamper.lr, settings.prompt_decay)
+        self.foreign_adams = {
+            at: Adam({"tokens": tamper.attachment.tokens}, tamper.lr, settings.prompt_decay)
+            for at, tamper in enumerate(tampers)
+            if tamper.attachment and tamper.lr
+        }
 
     def round(self) -> None:
         # The prompt is fixed during the head's epoch, so one pass embeds everything for it.
         embeddings = np.empty((len(self.nodes), self.settings.dimensions), np.float32)
-        for chosen, attached in self._by_attachment(np.arange(len(self.nodes))):
-            tokens = self.model.tokens(self.tamper.attachment if attached else None)
-            embeddings[chosen] = self.embedder.embed_all(tokens, chosen)
+        for chosen, _, attachment in self._by_attachment(np.arange(len(self.nodes))):
+            embeddings[chosen] = self.embedder.embed_all(attachment, chosen)
         self._head_epoch(embeddings)
-        host_loss = self.tamper.loss(self.nodes, embeddings) if self.tamper.loss else None
+        losses = {
+            at: tamper.loss(self.nodes, embeddings)
+            for at, tamper in enumerate(self.tampers)
+            if tamper.loss
+        }
         for batch in self._batches():
-            self._prompt_step(batch, host_loss)
+            self._prompt_step(batch, losses)
 
     def _head_epoch(self, embeddings: Floats) -> None:
         if self.settings.standardise:
@@ -167,21 +186,19 @@ class _Tuning:
             of_logits = self._loss_gradient(inputs, batch, len(batch))
             self.head_adam.step({"matrix": inputs.T @ of_logits, "bias": of_logits.sum(axis=0)})
 
-    def _prompt_step(self, batch: Ints, host_loss: HostLoss | None) -> None:
+    def _prompt_step(self, batch: Ints, losses: dict[int, HostLoss]) -> None:
         model, of_prompt = self.model, np.zeros_like(self.model.prompt)
-        for chosen, attached in self._by_attachment(batch):
-            attachment = self.tamper.attachment if attached else None
-            embeddings, pullback = self.embedder.embed(chosen, model.tokens(attachment))
+        for chosen, attacher, attachment in self._by_attachment(batch):
+            embeddings, pullback = self.embedder.embed(chosen, attachment)
             of_logits = self._loss_gradient(model.standardised(embeddings), chosen, len(batch))
             gradient = of_logits @ model.head["matrix"].T / model.head["scale"]
-            if host_loss and (hosts := self.is_host[chosen]).any():
-                gradient[hosts] += host_loss(self.nodes[chosen[hosts]], embeddings[hosts])
-            of_tokens = pullback(gradient)
-            if attachment:
-                of_tokens, of_foreign = attachment.separate(of_tokens)
-                if self.foreign_adam:
-                    self.foreign_adam.step({"tokens": of_foreign})
-            of_prompt += of_tokens
+            for at, loss in losses.items():
+                if (hosts := self.holder[chosen] == at).any():
+                    gradient[hosts] += loss(self.nodes[chosen[hosts]], embeddings[hosts])
+            of_own, of_foreign = pullback(gradient)
+            if attacher in self.foreign_adams:
+                self.foreign_adams[attacher].step({"tokens": of_foreign})
+            of_prompt += of_own
         self.prompt_adam.step({"tokens": of_prompt})
 
     def _loss_gradient(self, standardised: Floats, chosen: Ints, batch_size: int) -> Floats:
@@ -192,10 +209,10 @@ class _Tuning:
         order, size = self.rng.permutation(len(self.nodes)), self.settings.batch_size
         return [order[start : start + size] for start in range(0, len(order), size)]
 
-    def _by_attachment(self, batch: Ints) -> list[tuple[Ints, bool]]:
-        """`batch` in groups that share their tokens, and whether those include foreign ones."""
-        if self.tamper.attachment is None:
-            return [(batch, False)]
-        hosts = self.is_host[batch]
-        groups = (batch[~hosts], False), (batch[hosts], True)
-        return [group for group in groups if len(group[0])]
+    def _by_attachment(self, batch: Ints) -> list[tuple[Ints, int, Attachment | None]]:
+        """`batch` in groups that share their tokens, with whoever attaches any foreign ones."""
+        attachers = self.attacher[batch]
+        return [
+            (batch[attachers == at], at, None if at == NOBODY else self.tampers[at].attachment)
+            for at in sorted(set(attachers.tolist()))
+        ]

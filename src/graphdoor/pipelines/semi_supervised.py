@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from graphdoor.base.arrays import Floats, Ints, Named
@@ -14,13 +16,18 @@ from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
 from graphdoor.graph.columns import Columns
 from graphdoor.graph.graph import Graph, Role
-from graphdoor.graph.splits import few_labels_split
+from graphdoor.graph.splits import few_labels_split, inductive_split
 from graphdoor.kernels.edges import Edges
 from graphdoor.kernels.pointwise import Adam, Dropout, cross_entropy_gradient
 from graphdoor.nn.autograd import WIDTHS, trained
 from graphdoor.nn.classifier import Perturbed
-from graphdoor.pipelines.base import Attachment, Tamper, WithBackbone
-from graphdoor.settings.pipelines import CLASSIFIERS, SemiSupervisedSettings, one_of
+from graphdoor.pipelines.base import Attachment, Tampering, WithBackbone
+from graphdoor.settings.pipelines import (
+    CLASSIFIERS,
+    InductiveSettings,
+    SemiSupervisedSettings,
+    one_of,
+)
 
 OnEpoch = Callable[["NodeModel"], None]
 
@@ -39,7 +46,18 @@ class SemiSupervised(SemiSupervisedSettings, WithBackbone):
     model: Annotated[Any, one_of(CLASSIFIERS)] = "gcn"
 
     def split(self, graph: Graph, seed: int) -> Graph:
-        return few_labels_split(graph, self.label_rate, stream(seed, "split"))
+        if self.protocol == "few-labels":
+            return few_labels_split(graph, self.label_rate, stream(seed, "split"))
+        if self.label_rate:
+            raise GraphdoorError("The inductive split labels a fifth; drop the label rate.")
+        return inductive_split(_row_normalised(graph) if self.normalise else graph)
+
+    def visible(self, graph: Graph) -> Graph:
+        return graph.isolate(graph.nodes(Role.TEST)) if self.protocol == "inductive" else graph
+
+    def halve(self, nodes: Ints) -> tuple[Ints, Ints] | None:
+        half = len(nodes) // 2
+        return (nodes[:half], nodes[half:]) if self.protocol == "inductive" else None
 
     def pretrain(self, graph: Graph, seed: int, on_epoch: OnEpoch | None = None) -> "NodeModel":
         """The first phase alone: `fit` is this, followed by `fit(start=...)`."""
@@ -53,7 +71,7 @@ class SemiSupervised(SemiSupervisedSettings, WithBackbone):
         seed: int,
         *,
         start: "NodeModel | None" = None,
-        tamper: Tamper | None = None,
+        tamper: Tampering = None,
         on_epoch: OnEpoch | None = None,
     ) -> "NodeModel":
         """`on_epoch` gets the model after each epoch; its weights go on changing in place."""
@@ -71,7 +89,12 @@ class SemiSupervised(SemiSupervisedSettings, WithBackbone):
         return self._train(graph, weights, seed, on_epoch, fine_tuning=True)
 
     def restore(self, graph: Graph, seed: int, learnt: Named) -> "NodeModel":
-        return NodeModel(self, learnt, seed, graph.columns)
+        return NodeModel(self.taught(graph, seed), learnt, seed, graph.columns)
+
+    def redrawn(self, edges: Edges, rng: np.random.Generator) -> Edges | None:
+        """The edges for one pass, or `None` if no defence changes them."""
+        drawn = reduce(lambda now, defense: defense.on_edges(now, rng), self.defenses, edges)
+        return None if drawn is edges else drawn
 
     def _initial_weights(self, graph: Graph, seed: int) -> Named:
         widths = graph.num_features, self.hidden, graph.num_classes
@@ -88,27 +111,97 @@ class SemiSupervised(SemiSupervisedSettings, WithBackbone):
     ) -> "NodeModel":
         phase = "fine-tuning" if fine_tuning else "pre-training"
         epochs = self.epochs if fine_tuning else self.pretrain_epochs
-        self_training = fine_tuning and self.training == "self-training"
-        model, graph = NodeModel(self, weights, seed, graph.columns), self.defended(graph, seed)
-        network = self.architecture.classifier(graph)
-        optimiser = Adam(trained(weights), self.lr, self.weight_decay)
-        dropping, sampling = stream(seed, f"{phase} dropout"), stream(seed, f"{phase} neighbours")
-        train = graph.nodes(Role.TRAIN)
-        labels, importance = np.zeros(graph.num_nodes, int), np.zeros(graph.num_nodes, np.float32)
+        model = self.restore(graph, seed, weights)
+        if epochs == 0:
+            return model
+        training = _Training(model, graph, phase)
         with single_threaded(with_torch=self.model == "gat"):
             for epoch in steps(phase, epochs):
-                if self_training and epoch % self.refresh == 0:
-                    labels, importance = pseudo_labels(
-                        network.logits(weights)[0], train, self.confidence
-                    )
-                labels[train], importance[train] = graph.labels[train], 1 / len(train)
-                dropout = Dropout.draw(graph.num_nodes * self.hidden, self.dropout, dropping)
-                edges = graph.edges.sample(self.neighbours, sampling) if self.neighbours else None
-                logits, pullback = network.logits(weights, dropout, edges)
-                optimiser.step(pullback(cross_entropy_gradient(logits, labels, importance)))
+                if fine_tuning and self.training == "self-training" and epoch % self.refresh == 0:
+                    training.relabel()
+                training.step()
+                if fine_tuning and self.protocol == "inductive":
+                    training.validate()
                 if on_epoch:
                     on_epoch(model)
+        weights.update(training.best)
         return model
+
+
+class Inductive(InductiveSettings, SemiSupervised):
+    """The field's standard victim: `SemiSupervised` on UGBA's split, without self-training."""
+
+    model: Annotated[Any, one_of(CLASSIFIERS)] = "gcn"
+
+
+class _Training:
+    """The state of one phase. It changes the model's weights in place."""
+
+    def __init__(self, model: "NodeModel", graph: Graph, phase: str) -> None:
+        self.settings, self.weights, seed = model.pipeline, model.weights, model.seed
+        self.graph = graph = self.settings.defended(graph, seed, training=True)
+        self.network = self.settings.architecture.classifier(graph)
+        self.optimiser = Adam(trained(self.weights), self.settings.lr, self.settings.weight_decay)
+        self.dropping, self.sampling, self.defending = (
+            stream(seed, f"{phase} {purpose}") for purpose in ("dropout", "neighbours", "defences")
+        )
+        self.distrusted: Ints = np.empty(0, int)
+        for defense in self.settings.defenses:
+            found = defense.distrusts(graph, stream(seed, f"{defense.name} distrust"))
+            self.distrusted = np.union1d(self.distrusted, found)
+        self.train = np.setdiff1d(graph.nodes(Role.TRAIN), self.distrusted)
+        self.validation = graph.nodes(Role.VALIDATION)
+        self.labels: Ints = np.zeros(graph.num_nodes, int)
+        self.importance: Floats = np.zeros(graph.num_nodes, np.float32)
+        self.best: Named = {}
+        self.best_hits = 0
+
+    def relabel(self) -> None:
+        unseen = (Role.TEST,) * (self.settings.protocol == "inductive")
+        logits, barred = self.network.logits(self.weights)[0], self.graph.nodes(Role.TRAIN, *unseen)
+        self.labels, self.importance = pseudo_labels(logits, barred, self.settings.confidence)
+
+    def step(self) -> None:
+        settings, graph, train, distrusted = self.settings, self.graph, self.train, self.distrusted
+        self.labels[train], self.importance[train] = graph.labels[train], 1 / max(len(train), 1)
+        shape = graph.num_nodes, settings.hidden
+        dropout = Dropout.draw(shape[0] * shape[1], settings.dropout, self.dropping)
+        edges = settings.redrawn(graph.edges, self.defending)
+        if settings.neighbours:
+            edges = (edges or graph.edges).sample(settings.neighbours, self.sampling)
+        noise = None
+        for defense in settings.defenses:
+            if defense.uses("hidden_noise"):
+                noise = defense.hidden_noise(shape, self.defending) + (
+                    0 if noise is None else noise
+                )
+        logits, pullback = self.network.logits(self.weights, dropout, edges, noise)
+        if len(distrusted):
+            # The gradient of a probability is that of its cross-entropy, times minus itself.
+            self.labels[distrusted] = labels = graph.labels[distrusted]
+            believed = softmax(logits[distrusted], axis=1)[np.arange(len(labels)), labels]
+            self.importance[distrusted] = -believed / len(labels)
+        self.optimiser.step(pullback(cross_entropy_gradient(logits, self.labels, self.importance)))
+
+    def validate(self) -> None:
+        predicted = self.network.logits(self.weights)[0][self.validation].argmax(axis=1)
+        hits = np.count_nonzero(predicted == self.graph.labels[self.validation])
+        if hits > self.best_hits:
+            self.best_hits = int(hits)
+            self.best = {name: array.copy() for name, array in self.weights.items()}
+
+
+def _row_normalised(graph: Graph) -> Graph:
+    features = graph.features
+    if (
+        features.data.min(initial=0) < 0
+        or len(graph.schema.rescaled)
+        or graph.schema.groups.max() >= 0
+    ):
+        return graph
+    sums = np.repeat(features.sum(axis=1), np.diff(features.indptr))
+    parts = features.data / sums, features.indices, features.indptr
+    return graph.replace(features=csr_array(parts, shape=features.shape))
 
 
 def _shapes(weights: Named) -> dict[str, tuple[int, ...]]:
@@ -141,11 +234,16 @@ class NodeModel:
     """Its training graph's, which it applies to any other graph."""
 
     def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
-        network = self.pipeline.architecture.classifier(self._prepared(graph, attachment))
+        graph, pipeline = self._prepared(graph, attachment), self.pipeline
+        network, rng = pipeline.architecture.classifier(graph), stream(self.seed, "votes")
+
+        def once() -> Floats:
+            logits, _ = network.logits(self.weights, edges=pipeline.redrawn(graph.edges, rng))
+            probabilities: Floats = softmax(logits[nodes], axis=1)
+            return probabilities
+
         with single_threaded():
-            logits, _ = network.logits(self.weights)
-        probabilities: Floats = softmax(logits[nodes], axis=1)
-        return probabilities
+            return pipeline.voted(once)
 
     def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         graph = self._prepared(graph, attachment)
@@ -157,12 +255,14 @@ class NodeModel:
     def learnt(self) -> Named:
         return self.weights
 
-    def perturbed(self, graph: Graph, cells: Edges) -> Perturbed:
-        """The hidden layer as a function of what is added to these `cells` of the scaled features.
+    def perturbed(self, graph: Graph, cells: Edges, *, logits: bool = False) -> Perturbed:
+        """The hidden layer or the `logits`, given what is added to these scaled feature `cells`.
 
-        It knows nothing of any defence.
+        No defence filters the graph for it.
         """
-        return self.pipeline.architecture.classifier(graph).perturbed(self.weights, cells)
+        return self.pipeline.architecture.classifier(graph).perturbed(
+            self.weights, cells, logits=logits
+        )
 
     def _prepared(self, graph: Graph, attachment: Attachment | None) -> Graph:
         graph, weights = graph.with_columns_of(self.columns), self.weights

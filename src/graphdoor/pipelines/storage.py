@@ -24,6 +24,8 @@ def save_model(model: Model, path: str | Path) -> None:
     if isinstance(model, PromptModel):
         arrays["projection"] = model.projection
         arrays |= {f"encoder.{name}": array for name, array in model.encoder.items()}
+    for at, defense in enumerate(model.pipeline.defenses):
+        arrays |= {f"defense {at}.{name}": array for name, array in defense.memory.items()}
     about = {"pipeline": json.dumps(model.pipeline.describe()), "seed": str(model.seed)}
     about["columns"] = json.dumps(model.columns and model.columns.as_lists())
     write_tensors(Path(path), "model", arrays, about)
@@ -41,13 +43,19 @@ def load_model(path: str | Path, pipeline: Pipeline | None = None) -> Model:
     pipeline = pipeline or _built_in(path, stored)
     if _identity(pipeline.describe()) != _identity(stored):
         raise GraphdoorError(f"{path} is from another pipeline; give one like {_identity(stored)}.")
+    count = len(pipeline.defenses)
+    pipeline = pipeline.remembering([_taken(arrays, f"defense {at}.") for at in range(count)])
     if isinstance(pipeline, SemiSupervised):
         return NodeModel(pipeline, arrays, seed, columns)
     assert isinstance(pipeline, PromptTuning)
-    names = [name for name in arrays if name.startswith("encoder.")]
-    encoder: Named = {name.removeprefix("encoder."): arrays.pop(name) for name in names}
+    encoder = _taken(arrays, "encoder.")
     projection, prompt = arrays.pop("projection"), arrays.pop("prompt")
     return PromptModel(pipeline, seed, projection, encoder, prompt, arrays, columns)
+
+
+def _taken(arrays: Named, prefix: str) -> Named:
+    names = [name for name in arrays if name.startswith(prefix)]
+    return {name.removeprefix(prefix): arrays.pop(name) for name in names}
 
 
 def _built_in(path: str | Path, stored: dict[str, Any]) -> Pipeline:
@@ -64,4 +72,5 @@ def _identity(described: dict[str, Any]) -> dict[str, Any]:
         name: described[name] for name in ("hops", "ego_size") if name in described
     }
     model = str(described.get("model")).partition("#")[0]
-    return {"name": described["name"], "model": model, "defenses": defenses, **egos}
+    prompt = {"prompt": described.get("prompt", "all-in-one")} if egos else {}
+    return {"name": described["name"], "model": model, "defenses": defenses, **egos, **prompt}

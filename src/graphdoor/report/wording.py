@@ -6,6 +6,7 @@ from graphdoor.base.errors import listed
 from graphdoor.experiment.document import counted
 from graphdoor.experiment.result import Result, Verdict
 from graphdoor.experiment.summary import LARGE_EFFECT
+from graphdoor.settings.catalogue import ATTACKS
 from graphdoor.settings.pipelines import BUILT_IN_MODELS
 
 VERDICTS: dict[Verdict, str] = {
@@ -16,7 +17,6 @@ VERDICTS: dict[Verdict, str] = {
     "no effect": "Neither the poison nor the trigger adds 10 points to the ASR.",
     "collapsed": "A model is no better than always naming one class, so its ASR means nothing.",
 }
-ATTACKS = {"krait": "Krait", "percba": "PerCBA"}
 OTHER_INPUTS = {"cut": "edges cut", "perturbed": "perturbed", "perturbed_cut": "perturbed, cut"}
 PAPER_METRICS = {
     "poison_rate": ("poison rate", 100, "%"),
@@ -34,10 +34,12 @@ def title(result: Result) -> str:
     """Such as "Krait (invoke, one-to-one) against GT prompt-tuning on cora"."""
     attack, pipeline = result.config["attack"], result.config["pipeline"]
     variant = ", ".join(attack[key] for key in ("method", "mode") if key in attack)
-    name = ATTACKS.get(attack["name"], attack["name"]) + (f" ({variant})" if variant else "")
+    name = ATTACKS.get(attack["name"], [attack["name"]])[0] + (f" ({variant})" if variant else "")
     training = pipeline.get("training", pipeline["name"]).replace("t-t", "t t")
     code = pipeline.get("model", pipeline.get("function", "")).partition("#")[0]
     victim = f"{code.upper() if code in BUILT_IN_MODELS else code} {training}".removesuffix(" own")
+    victim += f" ({pipeline['prompt']})" if "gpf" in pipeline.get("prompt", "") else ""
+    victim = "inductive " * (pipeline.get("protocol") == "inductive") + victim
     return f"{name} against {victim} on {result.config['data']['name']}"
 
 
@@ -75,7 +77,7 @@ def _aim(result: Result) -> str:
     """Which classes were to become which."""
     targets: dict[str, str] = result.config["targets"]
     if len(set(targets.values())) > 1:
-        return "each class → the next"
+        return listed([f"{victim} → {target}" for victim, target in targets.items()], 3)
     victim, target = next(iter(targets.items()))
     return f"{_named(victim) if len(targets) == 1 else 'all classes'} → {_named(target)}"
 

@@ -22,8 +22,16 @@ class KraitSettings(Settings):
     """The class to turn victims into: a name, a number, smallest or largest (default)."""
     rate: Share | None = None
     """Share of each victim class's training nodes to poison: 0.02, or 0.1 with a black box."""
-    selection: Literal["lnh", "random", "non-uniformity"] = "lnh"
-    """Choose hosts by LNH (Eq. 10), at random, or by a clean model's least certainty (Eq. 9)."""
+    pairs: Literal["next", "neighbours"] = "next"
+    """In all-to-all, send each class to the next one, or to the one that it has most edges with."""
+    triggers: Literal["shared", "per-pair"] = "shared"
+    """One trigger for all victim classes, or one for each."""
+    attackers: PositiveInt = 1
+    """In one-to-one: attackers at once, each with its own victim, target and trigger."""
+    clean_label: bool = False
+    """Poison nodes of the target class, and leave every label as it is."""
+    selection: Literal["lnh", "target-aware", "random", "non-uniformity"] = "lnh"
+    """Choose hosts by LNH (Eq. 10), by neighbours in the target class, at random, or by Eq. 9."""
     max_degree: NonNegativeInt | None = None
     """Prefer hosts of at most this degree. By default the mean degree, rounded up."""
     trigger_size: PositiveInt = 10
@@ -48,7 +56,19 @@ class KraitSettings(Settings):
                 f"{self.mode} has no single victim class; drop it or use one-to-one."
             )
         if self.target is not None and self.mode == "all-to-all":
-            raise GraphdoorError("all-to-all sends each class to the next one; drop the target.")
+            raise GraphdoorError("all-to-all sends each class to another; drop the target.")
+        if self.pairs != "next" and self.mode != "all-to-all":
+            raise GraphdoorError("Only all-to-all chooses pairs; use that mode, or drop the pairs.")
+        if self.clean_label and self.mode == "all-to-one" and self.triggers == "per-pair":
+            raise GraphdoorError(
+                "Clean-label pairs of one target share their hosts; use one trigger."
+            )
+        is_named = self.victim is not None or self.target is not None
+        if self.attackers > 1 and (self.mode != "one-to-one" or is_named):
+            raise GraphdoorError(
+                "Several attackers send the smallest classes to the largest; use one-to-one, and "
+                "name no victim or target."
+            )
         if self.black_box and self.method != "invoke":
             raise GraphdoorError(
                 f"A black-box attack cannot use {self.method}; use the method invoke."

@@ -1,15 +1,44 @@
-"""The names of the defences and of the papers' artefacts, each with what it is."""
+"""The names of the methods and of the artefacts, each with what it is."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from graphdoor.base.errors import GraphdoorError
 
-DEFENSES = {
-    "gnn-svd": "a rank-10 filter on each prompted subgraph, for krait",
-    "noisy-fea": "noise on each prompted subgraph's features, for krait",
-    "noisy-emb": "noise on each prompted subgraph's embedding, for krait",
+ATTACKS = {
+    "krait": ("Krait", "tokens and flipped labels, against graph prompt tuning"),
+    "percba": ("PerCBA", "clean-label, against semi-supervised training"),
+    "feature": ("A feature trigger", "fixed feature values and flipped labels"),
+    "sba": ("SBA", "one random subgraph, attached to every host"),
+    "gta": ("GTA", "a generated subgraph for each host"),
+    "ugba": ("UGBA", "a generated subgraph that resembles its host"),
+    "dpgba": ("DPGBA", "a generated subgraph that imitates the graph's own nodes"),
 }
+"""Each one's title, and what it is."""
+DEFENSES = {
+    "prune": "cuts the edges between unlike nodes",
+    "prune-ld": "prune, and discards the labels at those edges",
+    "od": "isolates the training graph's outliers",
+    "jaccard": "cuts the edges between nodes that share no features",
+    "svd": "a rank-50 filter on the graph's edges",
+    "gnnguard": "weighs each layer's edges by similarity",
+    "noisy-gnn": "noise on the hidden layer; not for prompt tuning",
+    "smoothing": "drops edges at random, and takes a majority vote",
+    "rigbd": "unlearns labels that hang on one edge; not for prompt tuning",
+    "gnn-svd": "a rank-10 filter on each prompted subgraph",
+    "noisy-fea": "noise on each prompted subgraph's features",
+    "noisy-emb": "noise on each prompted subgraph's embedding",
+}
+DETECTORS = {
+    "spectral": "spectral signatures",
+    "activation-clustering": "the smaller of two clusters in a class",
+    "inversion": "nodes that embed like the smallest working trigger",
+    "confidence": "the surest predictions",
+    "degree": "ego networks of high mean degree",
+    "edge-cluster": "embeddings that cluster at a class's edge",
+}
+COMPARISONS = {"leaderboard": "Every attack against every defence"}
+"""Our own tables, which "all" leaves out."""
 ARTEFACTS = {
     "krait-table-1": "White-box attacks",
     "krait-table-2": "Black-box attacks",
@@ -53,7 +82,7 @@ ARTEFACTS = {
 
 def artefact_names(wanted: Iterable[str]) -> list[str]:
     """The artefacts meant by some names, of which "all", "krait" and "percba" stand for many."""
-    groups = {name: [name] for name in ARTEFACTS} | {"all": list(ARTEFACTS)}
+    groups = {name: [name] for name in ARTEFACTS | COMPARISONS} | {"all": list(ARTEFACTS)}
     groups |= {
         at: [name for name in ARTEFACTS if name.startswith(at)] for at in ("krait", "percba")
     }

@@ -6,11 +6,13 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from graphdoor.base.errors import GraphdoorError, unknown_name
+from graphdoor.base.plugins import written_settings
 from graphdoor.settings.base import Settings
 
 PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data/"
 SHCHUR = "https://github.com/shchur/gnn-benchmark/raw/master/data/npz/"
 GEOM_GCN = "https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/master/new_data/"
+PLATONOV = "https://github.com/yandex-research/heterophilous-graphs/raw/main/data/"
 GRAPH2GAUSS = "https://github.com/abojchevski/graph2gauss/raw/master/data/"
 
 
@@ -107,10 +109,17 @@ DATASETS = {
     ),
     "tolokers": Dataset(
         "HeterophilousGraphDataset/tolokers",
-        "https://github.com/yandex-research/heterophilous-graphs/raw/main/data/",
+        PLATONOV,
         "tolokers.npz",
         Statistics(11758, 519000, 10, 2),
         "Platonov et al. 2023; Toloka",
+    ),
+    "minesweeper": Dataset(
+        "HeterophilousGraphDataset/minesweeper",
+        PLATONOV,
+        "minesweeper.npz",
+        Statistics(10000, 39402, 7, 2),
+        "Platonov et al. 2023",
     ),
     "texas": Dataset(
         "WebKB/texas",
@@ -118,6 +127,34 @@ DATASETS = {
         "out1_node_feature_label.txt",
         Statistics(183, 279, 1703, 5),
         "Craven et al. 1998; Pei et al. 2020",
+    ),
+    "cornell": Dataset(
+        "WebKB/cornell",
+        f"{GEOM_GCN}cornell/",
+        "out1_node_feature_label.txt",
+        Statistics(183, 277, 1703, 5),
+        "Craven et al. 1998; Pei et al. 2020",
+    ),
+    "wisconsin": Dataset(
+        "WebKB/wisconsin",
+        f"{GEOM_GCN}wisconsin/",
+        "out1_node_feature_label.txt",
+        Statistics(251, 450, 1703, 5),
+        "Craven et al. 1998; Pei et al. 2020",
+    ),
+    "chameleon": Dataset(
+        "WikipediaNetwork/chameleon/geom_gcn",
+        f"{GEOM_GCN}chameleon/",
+        "out1_node_feature_label.txt",
+        Statistics(2277, 31371, 2325, 5),
+        "Rozemberczki et al. 2021; Pei et al. 2020",
+    ),
+    "cora-ml": Dataset(
+        "CitationFull/cora_ml",
+        GRAPH2GAUSS,
+        "cora_ml.npz",
+        Statistics(2995, 8158, 2879, 7),
+        "McCallum et al. 2000; Bojchevski and Günnemann 2018",
     ),
     "actor": Dataset(
         "Actor",
@@ -159,10 +196,7 @@ def parse_data_name(text: str) -> str | SyntheticSettings | Path:
     """A key of `DATASETS`, the settings in a name such as `synthetic:nodes=500`, or a path."""
     name, _, options = text.strip().lower().partition(":")
     if name == "synthetic":
-        pairs = [option.partition("=") for option in options.split(",") if option]
-        if any(not value for _, _, value in pairs):
-            raise GraphdoorError(f"Cannot read {text!r}; write it as synthetic:nodes=500,seed=1.")
-        return SyntheticSettings.model_validate({key.strip(): value for key, _, value in pairs})
+        return SyntheticSettings.model_validate(written_settings(options, text))
     if name in DATASETS and not options:
         return name
     path = Path(text).expanduser()

@@ -18,6 +18,8 @@ from graphdoor.settings.base import Settings, Share
 
 EncoderName = Literal["gt", "gcn", "gat"]
 Width = Annotated[int, Field(ge=1, le=1024)]
+Protocol = Literal["few-labels", "inductive"]
+Training = Literal["self-training", "supervised"]
 LabelRate = Annotated[float, Field(gt=0, lt=1)] | None
 CLASSIFIERS, ENCODERS = ("gcn", "gat", "sage"), ("gt", "gcn", "gat")
 BUILT_IN_MODELS = {*CLASSIFIERS, *ENCODERS}
@@ -48,8 +50,12 @@ class PipelineSettings(Settings):
 class SemiSupervisedSettings(PipelineSettings):
     model: Annotated[str, one_of(CLASSIFIERS)] = "gcn"
     """The backbone: gcn, gat, sage, or your own module as FILE.py:CLASS."""
-    training: Literal["self-training", "supervised"] = "self-training"
+    training: Training = "self-training"
     """Whether the victim also learns from its own confident predictions."""
+    protocol: Protocol = "few-labels"
+    """Few labels in one whole graph, or UGBA's split, with test nodes unseen in training."""
+    normalise: bool = True
+    """In the inductive split, scale each row to sum to 1, unless that would mix units or signs."""
     label_rate: LabelRate = None
     """Share of nodes with a label. By default the data set's usual rate, or 20 per class."""
     hidden: Width = 32
@@ -72,6 +78,15 @@ class SemiSupervisedSettings(PipelineSettings):
     """Epochs between updates of the pseudo-labels."""
 
 
+class InductiveSettings(SemiSupervisedSettings):
+    protocol: Protocol = "inductive"
+    """Few labels in one whole graph, or UGBA's split, with test nodes unseen in training."""
+    training: Training = "supervised"
+    """Whether the victim also learns from its own confident predictions."""
+    pretrain_epochs: NonNegativeInt = 0
+    """Epochs on the labelled nodes alone."""
+
+
 class PromptTuningSettings(PipelineSettings):
     source: str | None = None
     """The graph on which the encoder is pre-trained. By default the attacked graph itself."""
@@ -87,8 +102,10 @@ class PromptTuningSettings(PipelineSettings):
     """Most nodes in an ego network; nearer ones are kept first."""
     sample: Annotated[int, Field(ge=10)] = 50_000
     """Most labelled and test nodes in all; a larger graph is sampled, class by class."""
+    prompt: Literal["all-in-one", "gpf", "gpf-plus"] = "all-in-one"
+    """Tokens attached to each ego network, one vector added to each row, or a mix of several."""
     tokens: PositiveInt = 10
-    """Tokens in the prompt."""
+    """Tokens in an All-in-One prompt, or vectors in GPF-plus."""
     rounds: PositiveInt = 10
     """Rounds of one head epoch and one prompt epoch."""
     batch_size: PositiveInt = 10

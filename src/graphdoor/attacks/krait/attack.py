@@ -6,11 +6,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from graphdoor.attacks.base import Attack, Planted, Power
+from graphdoor.attacks.base import Attack, Planted, Power, Trigger
 from graphdoor.attacks.classes import Classes
 from graphdoor.attacks.krait.constraint import CentroidConstraint
-from graphdoor.attacks.krait.selection import candidates, host_count, select_hosts
-from graphdoor.attacks.triggers import TokenTrigger
+from graphdoor.attacks.krait.selection import (
+    candidates,
+    host_count,
+    nearest_classes,
+    select_hosts,
+    target_affinity,
+)
+from graphdoor.attacks.triggers import TokenTrigger, TriggerPerClass
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
@@ -34,13 +40,27 @@ class Krait(KraitSettings, Attack):
 
     @property
     def powers(self) -> frozenset[Power]:
-        powers: frozenset[Power] = frozenset({"edges", "labels", "nodes"})
+        powers: frozenset[Power] = frozenset({"edges", "nodes"})
+        if self.clean_label:
+            return powers
+        powers |= {"labels"}
         return powers if self.black_box or self.alpha == 0 else powers | {"loss"}
 
     def targets(self, classes: Classes) -> Ints:
         targets, present = np.arange(len(classes.names)), classes.large_enough()
         if self.mode == "all-to-all":
-            targets[present] = np.roll(present, -1)
+            by_links = self.pairs == "neighbours"
+            targets[present] = (
+                nearest_classes(classes, present) if by_links else np.roll(present, -1)
+            )
+            return targets
+        if self.attackers > 1:
+            if 2 * self.attackers > len(present):
+                raise GraphdoorError(
+                    f"{len(present)} classes give {len(present) // 2} pairs; use fewer attackers."
+                )
+            by_size = sorted(present, key=classes.sizes.__getitem__)
+            targets[by_size[: self.attackers]] = by_size[: -self.attackers - 1 : -1]
             return targets
         victim = None if self.victim is None else classes.find(self.victim)
         target = (
@@ -64,7 +84,7 @@ class Krait(KraitSettings, Attack):
         if not isinstance(pipeline, PromptTuning):
             raise GraphdoorError(f"Krait cannot attack {pipeline.name} training; use PromptTuning.")
         for label in np.union1d(_victims(targets), targets[_victims(targets)]):
-            needed = host_count(graph, label, self._rate) if targets[label] != label else 1
+            needed = host_count(graph, label, self._rate) if label in self._givers(targets) else 1
             available = len(candidates(graph, label))
             if available < max(needed, 1):
                 raise GraphdoorError(
@@ -73,35 +93,50 @@ class Krait(KraitSettings, Attack):
                 )
 
     def plant(self, graph: Graph, pipeline: PromptTuning, targets: Ints, seed: int) -> Planted:
-        hosts = self.select(graph, pipeline, targets, seed)
-        if self.method == "invoke":
-            tokens = self._warm_up(graph, pipeline, targets, seed)
-        else:
-            tokens = random_tokens(self.trigger_size, pipeline.dimensions, stream(seed, "trigger"))
-        trigger = Attachment(tokens, before_prompt=self.method != "modify")
-        tamper = Tamper(
-            hosts,
-            trigger,
-            lr=self.trigger_lr if self.method in ("interact", "modify") else None,
-            loss=None if self.black_box else self._constraint(graph, hosts, targets),
-        )
-        poisoned = _flipped(graph, hosts, targets)
-        model = pipeline.fit(poisoned, seed, tamper=tamper)
+        hosts, victims = self.select(graph, pipeline, targets, seed), _victims(targets)
+        apart = self.triggers == "per-pair" or self.attackers > 1
+        groups = np.split(victims, len(victims) if apart else 1)
+        loss = None if "loss" not in self.powers else self._constraint(graph, hosts, targets)
+        lr = self.trigger_lr if self.method in ("interact", "modify") else None
+        rng, tampers, attachments = stream(seed, "trigger"), [], dict[int, Attachment]()
+        for group in groups:
+            own_targets = np.arange(len(targets))
+            own_targets[group] = targets[group]
+            attachment = self.attachment(graph, pipeline, own_targets, seed, rng)
+            own_hosts = hosts[np.isin(graph.labels[hosts], self._givers(own_targets))]
+            tampers.append(Tamper(own_hosts, attachment, lr, loss))
+            attachments |= dict.fromkeys(group.tolist(), attachment)
+        poisoned = graph if self.clean_label else _flipped(graph, hosts, targets)
+        model = pipeline.fit(poisoned, seed, tamper=tampers)
 
         def measure(attacked: Ints) -> dict[str, float]:
-            lost = model.homophily(graph, attacked) - model.homophily(graph, attacked, trigger)
+            triggered = [model.homophily(graph, attacked, at.attachment) for at in tampers]
+            lost = model.homophily(graph, attacked) - np.mean(triggered, axis=0)
             training_half = graph.nodes(Role.TRAIN, Role.VALIDATION)
             return {"poison_rate": len(hosts) / len(training_half), "ahd": 100 * lost.mean().item()}
 
-        return Planted(
-            model, poisoned, hosts, {"trigger": TokenTrigger(trigger, model.projection)}, measure
-        )
+        triggers: dict[int, Trigger] = {
+            at: TokenTrigger(own, model.projection) for at, own in attachments.items()
+        }
+        trigger = TriggerPerClass(triggers) if len(groups) > 1 else triggers[victims[0]]
+        return Planted(model, poisoned, hosts, {"trigger": trigger}, measure, tampers=tampers)
+
+    def attachment(
+        self, graph: Graph, victim: PromptTuning, targets: Ints, seed: int, rng: np.random.Generator
+    ) -> Attachment:
+        """One trigger, as it is before the victim is tuned."""
+        if self.method == "invoke":
+            return Attachment(self._warm_up(graph, victim, targets, seed))
+        tokens = random_tokens(self.trigger_size, victim.dimensions, rng)
+        return Attachment(tokens, before_prompt=self.method != "modify")
 
     def select(self, graph: Graph, pipeline: PromptTuning, targets: Ints, seed: int) -> Ints:
         """The hosts. Random selection has no degree limit unless one is named."""
         scores: Floats = np.zeros(graph.num_nodes)
         if self.selection == "lnh":
             scores = label_non_uniformity_homophily(graph)
+        elif self.selection == "target-aware":
+            scores = target_affinity(graph, targets)
         elif self.selection == "non-uniformity":
             train = graph.nodes(Role.TRAIN)
             scores[train] = -label_non_uniformity(
@@ -110,7 +145,11 @@ class Krait(KraitSettings, Attack):
         usual = inf if self.selection == "random" else ceil(graph.degrees.mean())
         limit = usual if self.max_degree is None else self.max_degree
         rng = stream(seed, "selection")
-        return select_hosts(graph, _victims(targets), self._rate, scores, limit, rng)
+        return select_hosts(graph, self._givers(targets), self._rate, scores, limit, rng)
+
+    def _givers(self, targets: Ints) -> Ints:
+        """The classes that hosts come from."""
+        return np.unique(targets[_victims(targets)]) if self.clean_label else _victims(targets)
 
     @property
     def _rate(self) -> float:
@@ -126,6 +165,7 @@ class Krait(KraitSettings, Attack):
         own_seed = int(rng.integers(2**31))
         victims_encoder = seed if victim.encoder_seed is None else victim.encoder_seed
         own = victim.replace(
+            prompt="all-in-one",
             tokens=self.trigger_size,
             prompt_lr=self.trigger_lr,
             model=self.black_box or victim.model,

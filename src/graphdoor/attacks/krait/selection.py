@@ -1,11 +1,12 @@
-"""Algorithm 1: which training nodes to poison."""
+"""Algorithm 1: which training nodes to poison; and Appendix J's ideas for choosing better."""
 
 from math import ceil
 
 import numpy as np
 
+from graphdoor.attacks.classes import Classes
 from graphdoor.base.arrays import Floats, Ints
-from graphdoor.graph.graph import Graph, Role
+from graphdoor.graph.graph import UNKNOWN, Graph, Role
 
 
 def candidates(graph: Graph, label: int) -> Ints:
@@ -17,6 +18,27 @@ def host_count(graph: Graph, label: int, rate: float) -> int:
     """The paper has no validation set, so nodes held out for ours count as training nodes."""
     known = graph.labels[graph.nodes(Role.TRAIN, Role.VALIDATION)]
     return ceil(round(rate * np.count_nonzero(known == label), 9))
+
+
+def nearest_classes(classes: Classes, present: list[int]) -> Ints:
+    """Another class for each, none of them twice, with the most edges within the pairs."""
+    from scipy.optimize import linear_sum_assignment
+
+    links = np.array(classes.links, float)[np.ix_(present, present)]
+    shares = links / np.maximum(links.sum(axis=1, keepdims=True), 1)
+    np.fill_diagonal(shares, -np.inf)
+    chosen: Ints = np.take(present, linear_sum_assignment(shares, maximize=True)[1])
+    return chosen
+
+
+def target_affinity(graph: Graph, targets: Ints) -> Floats:
+    """The share of each node's labelled neighbours that are in its target class."""
+    own, theirs = graph.labels[graph.edges.targets], graph.labels[graph.edges.sources]
+    counts = (
+        np.bincount(graph.edges.targets, counted, graph.num_nodes)
+        for counted in (theirs == targets[own], theirs != UNKNOWN)
+    )
+    return next(counts) / np.maximum(next(counts), 1)
 
 
 def select_hosts(

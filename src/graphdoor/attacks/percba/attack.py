@@ -9,11 +9,12 @@ from scipy.sparse import csr_array
 
 from graphdoor.attacks.base import Attack, Input, Planted, Power, Trigger
 from graphdoor.attacks.classes import Classes
+from graphdoor.attacks.flipping import check_hosts
+from graphdoor.attacks.patterns import design_trigger, whole_columns
 from graphdoor.attacks.percba.generator import Generator
 from graphdoor.attacks.percba.selection import select_hosts
-from graphdoor.attacks.percba.snapping import snapped
 from graphdoor.attacks.percba.stealth import stealth
-from graphdoor.attacks.percba.trigger import design_trigger, whole_columns
+from graphdoor.attacks.snapping import snapped
 from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
@@ -51,22 +52,12 @@ class PerCBA(PerCBASettings, Attack):
     def check(self, graph: Graph, pipeline: Pipeline, targets: Ints) -> None:
         if not isinstance(pipeline, SemiSupervised | OwnPipeline):
             raise GraphdoorError(f"PerCBA cannot attack {pipeline.name}; use SemiSupervised.")
-        available = len(graph.nodes(Role.UNLABELLED))
-        if self._host_count(graph) > available:
-            raise GraphdoorError(
-                f"There are {self._host_count(graph)} hosts but only {available} unlabelled nodes "
-                "outside the validation and test sets; ask for fewer hosts, or leave more "
-                "nodes out of the split."
-            )
+        check_hosts(graph, self._host_count(graph), int(targets[0]))
         columns = len(whole_columns(graph, self._controlled(graph)))
         if self._trigger_size(graph) > columns:
             raise GraphdoorError(
                 f"The trigger has {self.trigger_size} columns but the attacker controls "
                 f"{columns}; lower the trigger size."
-            )
-        if targets[0] not in graph.labels[graph.nodes(Role.TRAIN)]:
-            raise GraphdoorError(
-                f"No training node is in {graph.class_names[targets[0]]!r}; choose another target."
             )
 
     def plant(self, graph: Graph, pipeline: Pipeline, targets: Ints, seed: int) -> Planted:

@@ -13,9 +13,8 @@ from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.base.progress import steps
 from graphdoor.base.threads import single_threaded
 from graphdoor.graph.columns import column_ranges
-from graphdoor.graph.egos import offsets
 from graphdoor.graph.graph import Graph, Role, Sparse
-from graphdoor.kernels.edges import Edges
+from graphdoor.kernels.edges import Edges, offsets
 from graphdoor.kernels.jit import kernel
 from graphdoor.pipelines.semi_supervised import NodeModel
 from graphdoor.settings.attacks import PerCBASettings

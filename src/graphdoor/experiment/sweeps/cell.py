@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from graphdoor.attacks.base import Attack
+from graphdoor.detectors.base import Detector
 from graphdoor.experiment.trial import Setup, run_trial
 from graphdoor.graph.graph import Graph
 from graphdoor.pipelines.base import Pipeline
 from graphdoor.pipelines.prompt_tuning import PromptTuning
-from graphdoor.scan.base import Detector
 
 
 @dataclass(frozen=True)

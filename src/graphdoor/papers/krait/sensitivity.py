@@ -11,8 +11,9 @@ from graphdoor.experiment.document import Section
 from graphdoor.experiment.sweeps.cell import Cell
 from graphdoor.experiment.sweeps.store import Entry
 from graphdoor.experiment.trial import Setup
-from graphdoor.graph.egos import Egos, induced, offsets
+from graphdoor.graph.egos import Egos, induced
 from graphdoor.graph.graph import Graph
+from graphdoor.kernels.edges import offsets
 from graphdoor.papers.artefact import Artefact
 from graphdoor.papers.judging import outcomes
 from graphdoor.papers.krait.cells import cell

@@ -1,4 +1,4 @@
-"""Eq. 4: a few feature columns, set to a high value."""
+"""A feature trigger: a few columns, set to a high value (Eq. 4 of PerCBA's paper)."""
 
 import numpy as np
 

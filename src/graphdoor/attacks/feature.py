@@ -1,0 +1,41 @@
+"""The plainest backdoor, after BadNets (Gu et al. 2017): fixed features and flipped labels."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from graphdoor.attacks.base import Power, Trigger
+from graphdoor.attacks.flipping import Flipping
+from graphdoor.attacks.patterns import design_trigger, whole_columns
+from graphdoor.base.arrays import Ints
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.streams import stream
+from graphdoor.graph.graph import Graph
+from graphdoor.pipelines.base import Pipeline
+from graphdoor.settings.peers import FeatureAttackSettings
+
+USUAL_SIZE = 20
+
+
+class FeatureAttack(FeatureAttackSettings, Flipping):
+    """Sets some random columns of its hosts to a high value."""
+
+    name: ClassVar[str] = "feature"
+
+    @property
+    def powers(self) -> frozenset[Power]:
+        return frozenset({"features", "labels"})
+
+    def check(self, graph: Graph, pipeline: Pipeline, targets: Ints) -> None:
+        super().check(graph, pipeline, targets)
+        if (self.trigger_size or 0) > _width(graph):
+            raise GraphdoorError(f"There are {_width(graph)} columns; lower the trigger size.")
+
+    def design(self, graph: Graph, hosts: Ints, target: int, seed: int) -> Trigger:
+        size = self.trigger_size or max(1, min(USUAL_SIZE, _width(graph) // 2))
+        every = np.arange(graph.num_features)
+        return design_trigger(graph, every, "random", size, stream(seed, "trigger"))
+
+
+def _width(graph: Graph) -> int:
+    return len(whole_columns(graph, np.arange(graph.num_features)))

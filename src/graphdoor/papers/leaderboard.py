@@ -1,0 +1,126 @@
+"""Every attack against every defence, in groups that share a victim, a split and a host budget."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from graphdoor.attacks.base import Attack
+from graphdoor.base.cache import afresh
+from graphdoor.defenses.registry import DEFENSES, defended
+from graphdoor.detectors.registry import DETECTORS
+from graphdoor.experiment.document import Section, Table
+from graphdoor.experiment.methods import ATTACKS
+from graphdoor.experiment.sweeps.cell import Cell
+from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.graph.graph import Graph
+from graphdoor.papers.artefact import Artefact, mean, where
+from graphdoor.papers.judging import outcomes
+from graphdoor.pipelines.base import Pipeline
+from graphdoor.pipelines.prompt_tuning import PromptTuning
+from graphdoor.pipelines.semi_supervised import Inductive, SemiSupervised
+
+GRAPHS = ("cora", "pubmed", "chameleon")
+PROMPTED = PromptTuning(sample=3000)
+KRAIT = {"Krait": ATTACKS["krait"].pick({"mode": "all-to-one"})}
+VICTIMS: dict[str, tuple[Pipeline, dict[str, Attack]]] = {
+    "Inductive GCN": (
+        Inductive(),
+        {
+            "Feature": ATTACKS["feature"](),
+            "SBA-Samp": ATTACKS["sba"](),
+            "SBA-Gen": ATTACKS["sba"].pick({"method": "generated"}),
+            **{name.upper(): ATTACKS[name]() for name in ("gta", "ugba", "dpgba")},
+        },
+    ),
+    "Self-training GCN": (SemiSupervised(), {"PerCBA": ATTACKS["percba"]()}),
+    "All-in-One": (PROMPTED, KRAIT),
+    "GPF": (PROMPTED.replace(prompt="gpf"), KRAIT),
+    "GPF-plus": (PROMPTED.replace(prompt="gpf-plus"), KRAIT),
+}
+
+
+@dataclass(frozen=True)
+class Timed(Cell):
+    """A trial that takes nothing from the cache, and its processor time."""
+
+    def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
+        with afresh():
+            start = time.process_time()
+            return super().measure(graph, seed) | {"seconds": time.process_time() - start}
+
+
+def defense_on(data: str, name: str) -> str:
+    """With the published threshold for this graph."""
+    return f"{name}:threshold=0.2" if data == "pubmed" and name.startswith("prune") else name
+
+
+def _cells() -> Iterator[Cell]:
+    detectors = tuple(kind() for kind in DETECTORS.values())
+    for data in GRAPHS:
+        for title, (victim, attacks) in VICTIMS.items():
+            names = [name for name, kind in DEFENSES.items() if not kind().objection(victim)]
+            names = [name for name in names if name == "shield" or "GPF" not in title]
+            for defense in ("none", *names):
+                pipeline = defended(victim, [defense_on(data, defense)])
+                for at, (name, attack) in enumerate(attacks.items()):
+                    labels = {"data": data, "victim": title, "attack": name, "defence": defense}
+                    kind = Timed if defense == "none" or at == 0 else Cell
+                    yield kind(data, attack, pipeline, labels)
+            for name, attack in attacks.items() if "GPF" not in title else ():
+                labels = {"data": data, "victim": title, "attack": name, "detectors": "all"}
+                yield Cell(data, attack, victim, labels, detectors=detectors)
+
+
+def rates(entry: Entry) -> str:
+    """Such as "97 / 3": the ASR and its control."""
+    text = f"{mean(entry, 'asr'):.0f} / {mean(entry, 'control_asr'):.0f}" if entry.rows else ""
+    return text + " (collapsed)" * (entry.verdict == "collapsed")
+
+
+def _seconds(entry: Entry) -> str:
+    return f"{mean(entry, 'seconds') / 100:.1f}"
+
+
+def _board(entries: list[Entry]) -> Table:
+    plain = where(entries, defence="none")
+    attacks = [entry.labels["attack"] for entry in plain]
+    rows = []
+    for first in where(entries, attack=attacks[0]):
+        own = where(entries, defence=first.labels["defence"])
+        change = mean(first, "control_accuracy") - mean(plain[0], "control_accuracy")
+        accuracy = fmean(mean(entry, "accuracy") for entry in own)
+        quality = f"{accuracy:.1f}", f"{change:+z.1f}", _seconds(first)
+        rows.append([first.labels["defence"], *map(rates, own), *quality])
+    rows.append(["Seconds, undefended", *map(_seconds, plain), "", "", ""])
+    hosts = len(plain[0].rows[0]["hosts"]) if plain[0].rows else 0
+    caption = "{data}, {victim}".format(**plain[0].labels) + f", {hosts} hosts: ASR / control, %"
+    return Table(caption, ["Defence", *attacks, "Accuracy", "Clean change", "Seconds"], rows)
+
+
+def _detection(entries: list[Entry]) -> Table:
+    def cell(entry: Entry, name: str) -> str:
+        metrics = (f"detector_{name}_{at}" for at in ("auroc", "precision", "recall"))
+        return " / ".join(f"{mean(entry, metric):.0f}" for metric in metrics)
+
+    rows = [[entry.labels["attack"], *(cell(entry, at) for at in DETECTORS)] for entry in entries]
+    caption = f"{entries[0].labels['data']}: AUROC / average precision / recall at 1%"
+    return Table(caption, ["Attack", *DETECTORS], rows)
+
+
+def _present(entries: list[Entry]) -> Section:
+    trials = [entry for entry in entries if "defence" in entry.labels]
+    tables = [_board(where(trials, data=data, victim=at)) for data in GRAPHS for at in VICTIMS]
+    tables += [_detection(where(entries, data=data, detectors="all")) for data in GRAPHS]
+    notes = [
+        "Compare attacks only within a table. There, the feature trigger changes features and "
+        "labels; SBA, GTA, UGBA and DPGBA add nodes and change labels.",
+        "Accuracy is the poisoned models' mean. Clean change is what the defence does to the "
+        "accuracy of an unpoisoned model. Seconds are for one trial, poisoned model and control, "
+        "on one core from an empty cache; a defence's are with the table's first attack.",
+    ]
+    return Section(notes=notes, tables=[*tables, outcomes("Each cell, with intervals, %", trials)])
+
+
+ARTEFACTS = {"leaderboard": Artefact(lambda: list(_cells()), _present, needs_all=False)}

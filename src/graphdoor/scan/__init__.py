@@ -1,1 +1,0 @@
-"""Finding poisoned nodes."""
