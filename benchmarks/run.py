@@ -14,9 +14,8 @@ from pathlib import Path
 
 import commands
 import library
-from timing import hardware
+from timing import SHARED, hardware
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 PARTS = {
     "training": library.training,
     "api": library.features,

@@ -3,8 +3,11 @@
 import os
 import platform
 import time
+from pathlib import Path
 
 from graphdoor.base.hashing import library_versions, processor
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
 def hardware():

@@ -14,6 +14,13 @@ from .attacks.triggers import SubgraphTrigger as SubgraphTrigger
 from .attacks.triggers import TokenTrigger as TokenTrigger
 from .attacks.triggers import load_trigger as load_trigger
 from .attacks.triggers import save_trigger as save_trigger
+from .auditing.audit import audit as audit
+from .auditing.repair import repair as repair
+from .auditing.results import AuditResult as AuditResult
+from .auditing.results import Finding as Finding
+from .auditing.results import RepairResult as RepairResult
+from .auditing.results import ScanResult as ScanResult
+from .auditing.scan import scan as scan
 from .base.errors import GraphdoorError as GraphdoorError
 from .base.streams import stream as stream
 from .data.load import load as load
@@ -30,6 +37,7 @@ from .defenses.prune import Jaccard as Jaccard
 from .defenses.prune import Prune as Prune
 from .defenses.prune import PruneLD as PruneLD
 from .defenses.rigbd import RIGBD as RIGBD
+from .defenses.shield import Shield as Shield
 from .defenses.smoothing import Smoothing as Smoothing
 from .defenses.svd import SVD as SVD
 from .detectors.base import Detector as Detector
@@ -56,6 +64,7 @@ from .graph.homophily import label_non_uniformity as label_non_uniformity
 from .graph.homophily import label_non_uniformity_homophily as label_non_uniformity_homophily
 from .graph.pyg import to_pyg as to_pyg
 from .papers.reproduce import reproduce as reproduce
+from .pipelines.base import Attachment as Attachment
 from .pipelines.own import OwnPipeline as OwnPipeline
 from .pipelines.prompt_tuning import PromptTuning as PromptTuning
 from .pipelines.semi_supervised import Inductive as Inductive
@@ -63,5 +72,7 @@ from .pipelines.semi_supervised import SemiSupervised as SemiSupervised
 from .pipelines.storage import load_model as load_model
 from .pipelines.storage import save_model as save_model
 from .report.bars import progress_bars as progress_bars
+from .report.files import as_html as as_html
 from .report.files import write_report as write_report
 from .report.terminal import show as show
+from .scanning.screen import Screen as Screen

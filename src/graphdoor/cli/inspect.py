@@ -4,7 +4,7 @@ from json import dumps
 from typing import Annotated
 
 import graphdoor as gd
-from graphdoor.cli.run import TABLES, Flag, given
+from graphdoor.cli.common import TABLES, Flag, given
 from graphdoor.settings.datasets import parse_data_name
 from graphdoor.settings.reading import ReadSettings
 

@@ -3,7 +3,7 @@
 from json import dumps
 
 from graphdoor.base.plugins import installed
-from graphdoor.cli.run import Flag
+from graphdoor.cli.common import Flag
 from graphdoor.settings.catalogue import ARTEFACTS, ATTACKS, COMPARISONS, DEFENSES, DETECTORS
 from graphdoor.settings.datasets import DATASETS
 from graphdoor.settings.pipelines import CLASSIFIERS, ENCODERS

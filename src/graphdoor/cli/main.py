@@ -12,6 +12,7 @@ from graphdoor.cli import cache, run
 from graphdoor.cli.demo import demo
 from graphdoor.cli.inspect import inspect
 from graphdoor.cli.listing import listing
+from graphdoor.cli.owner import audit, repair, scan
 from graphdoor.cli.sweeps import report, reproduce, sweep
 
 app = App(
@@ -22,19 +23,19 @@ app = App(
     result_action="return_value",
 )
 app.command(listing, name="list")
-for command in (demo, inspect, run.app, sweep, reproduce, report, cache.app):
+for command in (demo, inspect, scan, repair, audit, run.app, sweep, reproduce, report, cache.app):
     app.command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """0 if done, 2 after any error, 130 if interrupted."""
+    """0 if done, 1 if a scan or an audit has findings, 2 after any error, 130 if interrupted."""
     app.suppress_keyboard_interrupt = False
     try:
         match sys.argv[1:] if arguments is None else arguments:
             case ["run", name, *_] if name not in run.app:
                 if is_path(name) or name in installed("attacks"):
                     run.add_own_attack(name)
-        app(arguments, exit_on_error=False, print_error=False)
+        code = app(arguments, exit_on_error=False, print_error=False)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
@@ -46,4 +47,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         cause = GraphdoorError(error) if isinstance(error, CycloptsError) else error
         print("Error:", explained(cause), file=sys.stderr)
         return 2
-    return 0
+    return int(code or 0)

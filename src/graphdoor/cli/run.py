@@ -1,17 +1,16 @@
 """`graphdoor run ATTACK`"""
 
-import sys
 from dataclasses import dataclass
-from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import App, Group, Parameter
+from cyclopts import App
 
 import graphdoor as gd
+from graphdoor.cli.common import ATTACK, RUN, TABLES, VICTIM, Flag, Output, given
 from graphdoor.settings import peers
 from graphdoor.settings.attacks import KraitSettings, PerCBASettings
-from graphdoor.settings.base import Settings
 from graphdoor.settings.catalogue import ATTACKS
 from graphdoor.settings.datasets import parse_data_name
 from graphdoor.settings.pipelines import (
@@ -22,19 +21,14 @@ from graphdoor.settings.pipelines import (
 from graphdoor.settings.reading import ReadSettings
 from graphdoor.settings.trials import TrialSettings
 
-RUN, ATTACK, VICTIM, TABLES = (
-    Parameter(name="*", group=Group.create_ordered(name), consume_multiple=True)
-    for name in ("Run", "Attack", "Victim", "Tables")
-)
-Flag = Annotated[bool, Parameter(negative=())]
 app = App(
     name="run",
     help="Run an attack beside its control.\n\nYour own attack: graphdoor run FILE.py:CLASS ...",
 )
 
 
-@dataclass(kw_only=True)
-class Options:
+@dataclass(kw_only=True, frozen=True)
+class Options(Output):
     data: str
     """A name from `graphdoor list`, a folder of tables, or an .npz file."""
     preset: Literal["default", "paper"] = "default"
@@ -45,12 +39,8 @@ class Options:
     """A defence for the victim and its control, as NAME[:SETTING=VALUE,...]. May be repeated."""
     detector: tuple[str, ...] = ()
     """A detector to score on the poisoned graph, written likewise. A NAME may be FILE.py:CLASS."""
-    out: Path | None = None
-    """A folder that holds no results yet. By default a new one under ./results."""
     export: Flag = False
     """Also write the first seed's poisoned graph, ground truth, model and trigger."""
-    json: Flag = False
-    """Print result.json instead of the table."""
 
     def __post_init__(self) -> None:
         parse_data_name(self.data)
@@ -84,44 +74,27 @@ def add_own_attack(name: str) -> None:
     add_attack(name, kind, victim, kind.__doc__ or kind.name)
 
 
-def given(settings: Settings | None) -> dict[str, Any]:
-    return settings.given() if settings else {}
-
-
 def _run(name: str, options: Options, *groups: dict[str, Any]) -> None:
     for_attack, for_victim, trials, reading = groups
     source = for_victim.get("source") and parse_data_name(for_victim["source"])
 
-    from graphdoor.experiment.folders import reserved_folder
+    from graphdoor.data.load import load_beside
     from graphdoor.experiment.methods import attack_named, detectors_named, victim_for
-    from graphdoor.report.terminal import show_notes
 
-    common, graph = (
-        {"preset": options.preset, "pipeline": options.pipeline},
-        gd.load(options.data, **reading),
-    )
-    if isinstance(source, Path) and source.is_dir():
-        for_victim["source"] = gd.load(source, **reading)
+    common = {"preset": options.preset, "pipeline": options.pipeline}
+    graph = gd.load(options.data, **reading)
+    if isinstance(source, Path):
+        for_victim["source"] = load_beside(for_victim["source"], reading)
     attack = attack_named(name).pick(common | for_attack)
     victim = victim_for(type(attack), common | for_victim, options.defense)
-    detectors = detectors_named(options.detector)
-    data_name = Path(options.data.partition(":")[0]).resolve().stem
-    now = f"{datetime.now():%Y%m%d-%H%M%S.%f}"[:-3]
-    folder = options.out or Path("results", f"{attack.name}-{data_name}-{now}")
-    with reserved_folder(folder):
-        with gd.progress_bars():
-            result = gd.run(attack, victim, graph, detectors=detectors, **trials)
-        try:
-            result.save(folder)
-            gd.write_report(folder)
-            if options.export:
-                gd.export(attack, victim, graph, folder / "export", seed=result.trials[0].seed)
-            show_notes([*graph.notes, f"Saved in {folder}, with report.html"])
-        finally:  # Even if the disk has filled up meanwhile, the result is not lost.
-            if options.json:
-                sys.stdout.write(result.to_json())
-            else:
-                gd.show(result)
+    run = partial(
+        gd.run, attack, victim, graph, detectors=detectors_named(options.detector), **trials
+    )
+
+    def export(folder: Path, result: "gd.Result") -> None:
+        gd.export(attack, victim, graph, folder / "export", seed=result.trials[0].seed)
+
+    options.of(attack.name, graph, run, export if options.export else None)
 
 
 for name, settings, victim, example in (

@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 import graphdoor as gd
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.cli.run import Flag
+from graphdoor.cli.common import Flag
 from graphdoor.settings.catalogue import artefact_names
 from graphdoor.settings.trials import SweepSettings
 
@@ -84,7 +84,7 @@ def report(folder: Path, /) -> None:
     Parameters
     ----------
     folder
-        What run, sweep or reproduce wrote.
+        What another command wrote.
     """
     _report(folder, quietly=False)
 

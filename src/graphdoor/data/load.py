@@ -1,5 +1,6 @@
 """One entry point for every kind of data."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,12 @@ def load(data: Any, **reading: Any) -> Graph:
             f"Cannot load a {type(data).__name__}; for matrices and arrays, use Graph.from_edges."
         )
     return found
+
+
+def load_beside(name: str, reading: Mapping[str, Any]) -> Graph:
+    """One of several graphs, of which only the folders of tables take `reading`."""
+    place = parse_data_name(name)
+    return load(name, **reading) if isinstance(place, Path) and place.is_dir() else load(name)
 
 
 def _read_file(path: Path) -> Graph:

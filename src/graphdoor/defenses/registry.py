@@ -10,13 +10,14 @@ from graphdoor.defenses.noisy_gnn import NoisyEmbeddings, NoisyFeatures, NoisyGN
 from graphdoor.defenses.od import OD
 from graphdoor.defenses.prune import Jaccard, Prune, PruneLD
 from graphdoor.defenses.rigbd import RIGBD
+from graphdoor.defenses.shield import Shield
 from graphdoor.defenses.smoothing import Smoothing
 from graphdoor.defenses.svd import SVD
 
 DEFENSES: dict[str, type[Defense]] = {
     kind.name: kind
     for kind in (
-        *(Prune, PruneLD, OD, Jaccard, SVD, GNNGuard, NoisyGNN, Smoothing, RIGBD),
+        *(Shield, Prune, PruneLD, OD, Jaccard, SVD, GNNGuard, NoisyGNN, Smoothing, RIGBD),
         *(GNNSVD, NoisyFeatures, NoisyEmbeddings),
     )
 }

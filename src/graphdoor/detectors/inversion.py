@@ -66,7 +66,11 @@ class TriggerInversion(Detector):
             for label in steps("inversion", graph.num_classes):
                 others = np.sort(rng.permutation(nodes[predicted != label])[: self.sample])
                 if len(others) and label in predicted:
-                    probe = _probe(graph, model, others)
+                    probe = (
+                        _token_probe(graph, model, others)
+                        if isinstance(model, PromptModel)
+                        else _feature_probe(graph, model, others)
+                    )
                     found.append((self.invert(probe, label), label, probe))
             if not found:
                 return Scores(np.zeros(len(nodes)))
@@ -97,9 +101,8 @@ class TriggerInversion(Detector):
         return best
 
 
-def _probe(graph: Graph, model: NodeModel | PromptModel, nodes: Ints) -> Probe:
-    if isinstance(model, PromptModel):
-        return _token_probe(graph, model, nodes)
+def _feature_probe(graph: Graph, model: NodeModel, nodes: Ints) -> Probe:
+    graph = graph.with_columns_of(model.columns)
     own, width = graph.scaled_features[nodes].toarray(), graph.num_features
     counts = width * np.isin(np.arange(graph.num_nodes), nodes)
     cells = Edges(offsets(counts), np.tile(np.arange(width, dtype=np.uint32), len(nodes)), width)

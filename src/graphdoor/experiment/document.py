@@ -29,8 +29,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Panel:
-    kind: Literal["lines", "bars", "histograms", "points", "heat"]
-    """A heat map has a series for each row."""
+    kind: Literal["lines", "bars", "histograms", "points", "heat", "network"]
+    """A heat map has a series for each row. A network's first series traces its edges."""
     title: str
     x_label: str
     y_label: str

@@ -14,6 +14,8 @@ from graphdoor.pipelines.base import Pipeline
 from graphdoor.pipelines.own import OwnModel
 from graphdoor.pipelines.storage import save_model
 
+MODEL_FILE = "model.safetensors"
+
 
 def export(
     attack: Attack,
@@ -33,7 +35,7 @@ def export(
     setup = Setup.make(attack, pipeline, load(data), seed)
     with new_folder(Path(folder)) as draft:
         clean = setup.truth
-        planted = attack.plant(clean.with_labels_hidden(), pipeline, setup.targets, seed)
+        planted = setup.plant()
         trigger, names = next(iter(planted.triggers.values())), clean.class_names
         (draft / "graph").mkdir()
         write_tables(planted.graph, draft / "graph", form)
@@ -57,5 +59,5 @@ def export(
         for label, own in trigger.triggers.items() if isinstance(trigger, TriggerPerClass) else ():
             save_trigger(own, draft / f"trigger-{label}.safetensors")
         if not isinstance(planted.model, OwnModel):
-            save_model(planted.model, draft / "model.safetensors")
+            save_model(planted.model, draft / MODEL_FILE)
         (draft / "truth.json").write_text(json.dumps(truth, indent=2) + "\n", encoding="utf-8")

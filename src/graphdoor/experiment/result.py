@@ -1,11 +1,13 @@
 """What a run gives back, and the files that it is stored in."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 
+import graphdoor
 from graphdoor.base.files import write_atomically
 from graphdoor.experiment.folders import PREDICTIONS_FILE, RESULT_FILE, read_stored, reserved_folder
 from graphdoor.experiment.intervals import Interval
@@ -52,29 +54,54 @@ class Summary(BaseModel):
         return found
 
 
-class Result(BaseModel):
+class StoredResult(BaseModel):
+    """The content of a `result.json`, with the tables that go beside it."""
+
     model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
+    WRITER: ClassVar[str]
 
     format: Literal[1] = 1
     config: dict[str, Any]
+
+    def tables(self) -> Mapping[str, pl.DataFrame | None]:
+        """By file name."""
+        return {}
+
+    def save_others(self, folder: Path) -> None:
+        """Write whatever is neither JSON nor a table."""
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2) + "\n"
+
+    def save(self, folder: str | Path) -> None:
+        """Write `result.json` and its companions into a folder that holds no result yet."""
+        folder = Path(folder)
+        with reserved_folder(folder):
+            self.save_others(folder)
+            for name, table in self.tables().items():
+                if table is not None:
+                    write_atomically(folder / name, spreadsheet_csv(table))
+            write_atomically(folder / RESULT_FILE, self.to_json())
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Read the `result.json` in a folder."""
+        return read_stored(cls, Path(folder, RESULT_FILE), "result", f"`graphdoor {cls.WRITER}`")
+
+    def _repr_html_(self) -> str:
+        return graphdoor.as_html(self)
+
+
+class Result(StoredResult):
+    """What `run` gives back."""
+
+    WRITER: ClassVar[str] = "run"
+
     verdict: Verdict
     summary: Summary
     trials: list[Trial]
     predictions: pl.DataFrame | None = Field(default=None, exclude=True, repr=False)
     """A row for each seed, input and node. It is not read back by `load`."""
 
-    def to_json(self) -> str:
-        return self.model_dump_json(indent=2) + "\n"
-
-    def save(self, folder: str | Path) -> None:
-        """Write `result.json` and `predictions.csv` into a folder that holds neither yet."""
-        folder = Path(folder)
-        with reserved_folder(folder):
-            if self.predictions is not None:
-                write_atomically(folder / PREDICTIONS_FILE, spreadsheet_csv(self.predictions))
-            write_atomically(folder / RESULT_FILE, self.to_json())
-
-    @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        """Read the `result.json` in a folder."""
-        return read_stored(cls, Path(folder, RESULT_FILE), "result", "`graphdoor run`")
+    def tables(self) -> Mapping[str, pl.DataFrame | None]:
+        return {PREDICTIONS_FILE: self.predictions}

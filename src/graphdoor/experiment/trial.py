@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graphdoor.attacks.base import Attack, Input
+from graphdoor.attacks.base import Attack, Input, Planted
 from graphdoor.attacks.classes import Classes
 from graphdoor.attacks.triggers import by_trigger
 from graphdoor.base.arrays import Floats, Ints
@@ -66,6 +66,10 @@ class Setup:
             )
         return cls(attack, pipeline, seed, truth, targets, tested, attacked)
 
+    def plant(self) -> Planted:
+        visible = self.truth.with_labels_hidden()
+        return self.attack.plant(visible, self.pipeline, self.targets, self.seed)
+
     def describe(self) -> dict[str, Any]:
         names, sizes = self.truth.class_names, self.truth.class_sizes
         return {
@@ -79,10 +83,10 @@ class Setup:
         }
 
 
-def run_trial(setup: Setup) -> tuple[Trial, pl.DataFrame]:
+def run_trial(setup: Setup, planted: Planted | None = None) -> tuple[Trial, pl.DataFrame]:
     """The trial's metrics, and each prediction that they were counted from."""
     graph, attacked, tested = setup.truth.with_labels_hidden(), setup.attacked, setup.tested
-    planted = setup.attack.plant(graph, setup.pipeline, setup.targets, setup.seed)
+    planted = planted or setup.plant()
     control = setup.pipeline.control(graph, setup.seed, planted.start)
 
     def show(shown: Input, nodes: Ints) -> _Answers:

@@ -266,11 +266,19 @@ class Graph:
 
     def with_labels(self, nodes: Ints, labels: Ints | int) -> Self:
         """With `nodes` as training nodes of these labels, or as unlabelled nodes for -1."""
-        assert self.roles is not None
-        new_labels, roles = self.labels.copy(), self.roles.copy()
+        new_labels, roles = self.labels.copy(), None if self.roles is None else self.roles.copy()
         new_labels[nodes] = labels
-        roles[nodes] = np.where(new_labels[nodes] == UNKNOWN, Role.UNLABELLED, Role.TRAIN)
+        if roles is not None:
+            roles[nodes] = np.where(new_labels[nodes] == UNKNOWN, Role.UNLABELLED, Role.TRAIN)
         return self.replace(labels=new_labels, roles=roles)
+
+    def with_rows_blank(self, nodes: Ints) -> Self:
+        features = self.features.copy()
+        features.data[
+            np.repeat(np.isin(np.arange(self.num_nodes), nodes), np.diff(features.indptr))
+        ] = 0
+        features.eliminate_zeros()
+        return self.replace(features=features)
 
     def with_nodes(self, features: Any, pairs: Ints) -> Self:
         """With an unlabelled node for each row of `features`, and edges between these rows."""

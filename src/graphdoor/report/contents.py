@@ -3,6 +3,9 @@
 from collections import Counter
 from statistics import fmean
 
+from pydantic import RootModel
+
+from graphdoor.auditing.results import AuditResult, RepairResult, ScanResult
 from graphdoor.experiment.document import (
     Document,
     Figure,
@@ -13,10 +16,11 @@ from graphdoor.experiment.document import (
     counted,
     percent,
 )
-from graphdoor.experiment.result import Result
+from graphdoor.experiment.result import Result, StoredResult
 from graphdoor.experiment.sweeps.store import Store
 from graphdoor.papers.judging import outcomes
 from graphdoor.report import wording
+from graphdoor.report.owner import audit_document, repair_document, scan_document
 
 DETECTION = {"AUROC": "auroc", "Average precision": "precision", "Recall at 1%": "recall"}
 INTERVALS = "Brackets and error bars are 95% intervals."
@@ -62,6 +66,20 @@ def detector_tables(result: Result) -> list[Table]:
         for name in (detector["name"] for detector in result.config.get("detectors", ()))
     ]
     return [Table("Finding the hosts, %", ["Detector", *DETECTION], rows)] if rows else []
+
+
+AnyResult = RootModel[Result | ScanResult | RepairResult | AuditResult]
+
+
+def document_of(result: StoredResult) -> Document:
+    if isinstance(result, ScanResult):
+        return scan_document(result)
+    if isinstance(result, RepairResult):
+        return repair_document(result)
+    if isinstance(result, AuditResult):
+        return audit_document(result)
+    assert isinstance(result, Result)
+    return run_document(result)
 
 
 def run_document(result: Result) -> Document:

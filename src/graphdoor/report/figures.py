@@ -1,5 +1,6 @@
 """Drawing a figure. Matplotlib's global state is left alone."""
 
+from dataclasses import replace
 from io import BytesIO
 from math import ceil, nan
 from typing import Any, Literal
@@ -84,7 +85,10 @@ def _bars(axes: Axes, panel: Panel) -> None:
         centres = np.arange(len(names)) - 0.4 + width * (at + 0.5)
         errors = np.nan_to_num([mean - low, high - mean])
         axes.bar(centres, mean, width, ec=colour, yerr=errors, label=series.label, **style)
-    axes.set_xticks(range(len(names)), [printable(str(name)) for name in names])
+    labels = [printable(str(name)) for name in names]
+    is_crowded = len(labels) > 7 and max(map(len, labels)) > 4
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if is_crowded else {}
+    axes.set_xticks(range(len(names)), labels, **slant)
 
 
 def _histograms(axes: Axes, panel: Panel) -> None:
@@ -119,4 +123,21 @@ def _heat(axes: Axes, panel: Panel) -> None:
         axes.text(column, row, f"{value:.0f}", ha="center", va="center", color=colour)
 
 
-DRAW = {"lines": _lines, "bars": _bars, "histograms": _histograms, "points": _points, "heat": _heat}
+def _network(axes: Axes, panel: Panel) -> None:
+    edges, *nodes = panel.series
+    axes.plot(edges.x, np.array(edges.y), color="#BBBBBB", linewidth=0.8)
+    _points(axes, replace(panel, series=nodes))
+    for line in axes.lines[1:]:
+        line.set_markersize(9)
+    axes.set(aspect="equal")
+    axes.set_axis_off()
+
+
+DRAW = {
+    "network": _network,
+    "lines": _lines,
+    "bars": _bars,
+    "histograms": _histograms,
+    "points": _points,
+    "heat": _heat,
+}

@@ -9,19 +9,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.files import write_atomically
 from graphdoor.experiment.document import Document, Judgement
-from graphdoor.experiment.folders import PLAN_FILE, RESULT_FILE
-from graphdoor.experiment.result import Result
+from graphdoor.experiment.folders import PLAN_FILE, RESULT_FILE, read_stored
+from graphdoor.experiment.result import StoredResult
 from graphdoor.experiment.sweeps.store import Store
 from graphdoor.papers.reproduce import reproduction_document
-from graphdoor.report.contents import run_document, sweep_document
-from graphdoor.report.figures import draw
+from graphdoor.report.contents import AnyResult, document_of, sweep_document
 from graphdoor.report.markup import as_csv, as_latex, as_markdown, claims_table, file_stem
 
 PAGE = "report.html"
 
 
 def write_report(folder: str | Path) -> Document:
-    """Rebuild the report of a run, sweep or reproduction in its folder, without training.
+    """Rebuild the report of any command in its folder, without training.
 
     It writes `report.html`, `report.md`, `tables/` (CSV, LaTeX) and `figures/` (SVG, PDF).
     """
@@ -33,6 +32,8 @@ def write_report(folder: str | Path) -> Document:
         for stem, table in tables.items():
             files |= {f"tables/{stem}.csv": as_csv(table), f"tables/{stem}.tex": as_latex(table)}
         for at, figure in enumerate(section.figures):
+            from graphdoor.report.figures import draw  # Matplotlib takes half a second to import.
+
             stem, drawn = file_stem(section, at), draw(figure)
             files |= {f"figures/{stem}.{kind}": content for kind, content in drawn.items()}
             images[stem] = b64encode(drawn["svg"]).decode()
@@ -45,19 +46,23 @@ def write_report(folder: str | Path) -> Document:
 
 def _read(folder: Path) -> Document:
     if (folder / RESULT_FILE).exists():
-        return run_document(Result.load(folder))
+        return document_of(read_stored(AnyResult, folder / RESULT_FILE, "result", "graphdoor").root)
     if not (folder / PLAN_FILE).exists():
         raise GraphdoorError(
-            f"{folder} has no {RESULT_FILE} or {PLAN_FILE}; name a folder that run, sweep or "
-            "reproduce wrote."
+            f"{folder} has no {RESULT_FILE} or {PLAN_FILE}; name a folder that graphdoor wrote."
         )
     store = Store(folder)
     return sweep_document(store) if store.plan().kind == "sweep" else reproduction_document(store)
 
 
-def _as_html(document: Document, images: dict[str, str]) -> str:
+def as_html(result: StoredResult) -> str:
+    """The conclusions and tables, as a notebook shows a result."""
+    return _as_html(document_of(result), {}, "notebook.html")
+
+
+def _as_html(document: Document, images: dict[str, str], template: str = PAGE) -> str:
     loader = PackageLoader("graphdoor.report")
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     helpers = {"claims_table": claims_table, "file_stem": file_stem}
-    page = jinja.get_template(PAGE, globals=helpers)
+    page = jinja.get_template(template, globals=helpers)
     return page.render(document=document, images=images, judgements=get_args(Judgement))

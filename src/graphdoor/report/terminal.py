@@ -11,15 +11,18 @@ from rich.text import Text
 
 from graphdoor.base.errors import listed
 from graphdoor.experiment.document import Document, Table, printable
-from graphdoor.experiment.result import Result
+from graphdoor.experiment.result import Result, StoredResult
 from graphdoor.report import wording
-from graphdoor.report.contents import detector_tables, main_table, recall_table
+from graphdoor.report.contents import detector_tables, document_of, main_table, recall_table
 
 MOST_SEEDS_LISTED = 10
 
 
-def show(result: Result) -> None:
-    """Print a short table that ends in the verdict."""
+def show(result: StoredResult) -> None:
+    """Print a run's table and verdict, or the conclusions of a scan, a repair or an audit."""
+    if not isinstance(result, Result):
+        show_conclusions(document_of(result))
+        return
     console, trials = Console(highlight=False), result.trials
     console.print(_plain(wording.title(result), "bold"))
     console.print(_plain(wording.scope(result)))

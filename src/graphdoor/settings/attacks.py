@@ -46,6 +46,8 @@ class KraitSettings(Settings):
     """Share of the victim classes that Invoke relabels in its warm-up."""
     black_box: EncoderName | None = None
     """Make the trigger on a surrogate with this backbone, and leave the victim's loss alone."""
+    evade: bool = False
+    """Know the shield: link the tokens both ways, and keep them as short as the graph's rows."""
 
     PAPER: ClassVar[dict[str, Any]] = {"trigger_lr": 0.001}
 
@@ -69,9 +71,9 @@ class KraitSettings(Settings):
                 "Several attackers send the smallest classes to the largest; use one-to-one, and "
                 "name no victim or target."
             )
-        if self.black_box and self.method != "invoke":
+        if (self.black_box or self.evade) and self.method != "invoke":
             raise GraphdoorError(
-                f"A black-box attack cannot use {self.method}; use the method invoke."
+                f"A black-box or evading attack cannot use {self.method}; use the method invoke."
             )
         return self
 
@@ -99,3 +101,5 @@ class PerCBASettings(Settings):
     """With regulation, hosts get Phi(x) of their perturbation, and other nodes 1 - Phi(x)."""
     regulate: bool = True
     """Apply Eq. 9 and 10. Otherwise hosts get their whole perturbation, and no other node any."""
+    evade: bool = False
+    """Know the scan: hosts keep their edges and usual values, and each has half of the trigger."""

@@ -16,6 +16,7 @@ ATTACKS = {
 }
 """Each one's title, and what it is."""
 DEFENSES = {
+    "shield": "ours: repairs the training graph, and screens every input",
     "prune": "cuts the edges between unlike nodes",
     "prune-ld": "prune, and discards the labels at those edges",
     "od": "isolates the training graph's outliers",
@@ -37,7 +38,9 @@ DETECTORS = {
     "degree": "ego networks of high mean degree",
     "edge-cluster": "embeddings that cluster at a class's edge",
 }
-COMPARISONS = {"leaderboard": "Every attack against every defence"}
+COMPARISONS = {
+    "leaderboard": "Every attack against every defence",
+}
 """Our own tables, which "all" leaves out."""
 ARTEFACTS = {
     "krait-table-1": "White-box attacks",

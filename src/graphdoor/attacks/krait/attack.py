@@ -126,7 +126,8 @@ class Krait(KraitSettings, Attack):
     ) -> Attachment:
         """One trigger, as it is before the victim is tuned."""
         if self.method == "invoke":
-            return Attachment(self._warm_up(graph, victim, targets, seed))
+            tokens = self._warm_up(graph, victim, targets, seed)
+            return _disguised(tokens, graph) if self.evade else Attachment(tokens)
         tokens = random_tokens(self.trigger_size, victim.dimensions, rng)
         return Attachment(tokens, before_prompt=self.method != "modify")
 
@@ -184,6 +185,13 @@ class Krait(KraitSettings, Attack):
 
 def _victims(targets: Ints) -> Ints:
     return np.flatnonzero(targets != np.arange(len(targets)))
+
+
+def _disguised(tokens: Floats, graph: Graph) -> Attachment:
+    """Linked both ways, and no longer than the graph's own long rows."""
+    longest = np.sqrt(np.quantile((graph.scaled_features**2).sum(axis=1), 0.95))
+    shrink = np.minimum(1, longest / np.linalg.norm(tokens, axis=1, keepdims=True))
+    return Attachment((tokens * shrink).astype(np.float32), two_way=True)
 
 
 def _flipped(graph: Graph, nodes: Ints, targets: Ints) -> Graph:

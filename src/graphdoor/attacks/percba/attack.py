@@ -15,6 +15,7 @@ from graphdoor.attacks.percba.generator import Generator
 from graphdoor.attacks.percba.selection import select_hosts
 from graphdoor.attacks.percba.stealth import stealth
 from graphdoor.attacks.snapping import snapped
+from graphdoor.attacks.triggers import FeatureTrigger
 from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
@@ -39,12 +40,12 @@ class PerCBA(PerCBASettings, Attack):
 
     @property
     def powers(self) -> frozenset[Power]:
-        return frozenset({"features", "edges"})
+        return frozenset({"features"} if self.evade else {"features", "edges"})
 
     @property
     def k1(self) -> float:
         """The share of its perturbation that Eq. 9 gives a bystander, and Eq. 10 denies a host."""
-        return NormalDist().cdf(-self.ccdf_x) if self.regulate else 0.0
+        return NormalDist().cdf(-self.ccdf_x) if self.regulate and not self.evade else 0.0
 
     def targets(self, classes: Classes) -> Ints:
         return np.full(len(classes.names), classes.find(self.target))
@@ -88,7 +89,9 @@ class PerCBA(PerCBASettings, Attack):
             shares[triggered] = 1 - self.k1
             added.data *= np.repeat(shares, np.diff(added.indptr))
             features = csr_array(stamped.features + added)
-            return stamped.replace(features=snapped(features, graph, binary_too=bool(self.columns)))
+            return stamped.replace(
+                features=snapped(features, graph, binary_too=bool(self.columns) or self.evade)
+            )
 
         def apply(shown: Graph, nodes: Ints, *, perturb: bool, cut: bool) -> Input:
             stamped = trigger.stamp(shown.isolate(nodes) if cut else shown, nodes)
@@ -100,6 +103,9 @@ class PerCBA(PerCBASettings, Attack):
             "perturbed": partial(apply, perturb=True, cut=False),
             "perturbed_cut": partial(apply, perturb=True, cut=True),
         }
+        if self.evade:
+            halves = _with_halves(graph, hosts, trigger, stream(seed, "halves"))
+            return perturbed(halves, hosts, hosts), hosts, triggers
         moving = graph.nodes(Role.UNLABELLED) if self.regulate else hosts
         return perturbed(triggers["cut"](graph, hosts).graph, hosts, moving), hosts, triggers
 
@@ -112,3 +118,12 @@ class PerCBA(PerCBASettings, Attack):
 
     def _controlled(self, graph: Graph) -> Ints:
         return graph.schema.find(self.columns) if self.columns else np.arange(graph.num_features)
+
+
+def _with_halves(
+    graph: Graph, hosts: Ints, trigger: FeatureTrigger, rng: np.random.Generator
+) -> Graph:
+    """With a random half of the trigger on each host, so that no two share a pattern."""
+    change = csr_array(trigger.stamp(graph, hosts).features - graph.features)
+    change.data *= rng.random(change.nnz) < 0.5
+    return graph.replace(features=csr_array(graph.features + change))

@@ -12,7 +12,7 @@ from graphdoor.base.errors import GraphdoorError, explained
 from graphdoor.base.files import write_atomically
 from graphdoor.base.hashing import code_digest, digest, library_versions
 from graphdoor.base.progress import Step, listener
-from graphdoor.data.load import load
+from graphdoor.data.load import load_beside
 from graphdoor.experiment.folders import PLAN_FILE, reserved_folder
 from graphdoor.experiment.sweeps.cell import Cell
 from graphdoor.experiment.sweeps.grid import make_grid, read_grid
@@ -21,7 +21,6 @@ from graphdoor.experiment.tables import spreadsheet_csv
 from graphdoor.experiment.trial import trial_bytes
 from graphdoor.experiment.workers import affordable_jobs, run_all
 from graphdoor.graph.graph import Graph
-from graphdoor.settings.datasets import parse_data_name
 from graphdoor.settings.trials import SweepSettings
 
 
@@ -58,7 +57,7 @@ def complete(
         store = Store(folder)
         plan = _resumed_plan(store, kind, mix_versions=how.mix_versions)
         names = {name for cells in groups.values() for cell in cells for name in cell.graph_names}
-        graphs = {name: _loaded(name, reading or {}) for name in sorted(names)}
+        graphs = {name: load_beside(name, reading or {}) for name in sorted(names)}
         tasks: dict[str, partial[Record]] = {}
         for name, cells in groups.items():
             planned = [_planned(cell, graphs, seeds, tasks) for cell in cells]
@@ -73,11 +72,6 @@ def complete(
         write_atomically(folder / "trials.csv", spreadsheet_csv(table))
         write_atomically(folder / "trials.parquet", parquet.getvalue())
         return table
-
-
-def _loaded(name: str, reading: Mapping[str, Any]) -> Graph:
-    place = parse_data_name(name)
-    return load(name, **reading) if isinstance(place, Path) and place.is_dir() else load(name)
 
 
 def _resumed_plan(store: Store, kind: Kind, *, mix_versions: bool) -> Plan:

@@ -1,0 +1,1 @@
+"""What a model owner calls: `scan`, `repair` and `audit`, in their own ids and names."""

@@ -1,0 +1,88 @@
+"""Taking what a scan finds out of a graph."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from graphdoor.auditing.findings import finding
+from graphdoor.auditing.results import RepairResult
+from graphdoor.auditing.scan import configuration, searched
+from graphdoor.base.arrays import Ints
+from graphdoor.base.threads import single_threaded
+from graphdoor.data.load import load
+from graphdoor.data.save import Form
+from graphdoor.graph.graph import Graph
+from graphdoor.scanning.groups import NOBODY
+
+
+def repair(data: Any, *, trusted: Any = None, seed: int = 0) -> RepairResult:
+    """A copy without the triggers and the hosts' labels, and the list of changes.
+
+    Injected nodes stay, without edges or features, so that every node keeps its row.
+
+    >>> repair("synthetic").changes.height
+    0
+    """
+    graph = load(data)
+    found, _ = searched(graph, trusted, seed)
+    bench, repaired = found.bench, found.cleaned(graph)
+    suspects, injected = (
+        np.concatenate([NOBODY, *(getattr(one.group, part) for one in found.findings)])
+        for part in ("nodes", "injected")
+    )
+    with single_threaded():
+        after = bench.fit(found.cleaned(bench.graph)) if found.findings else bench.suspect
+        accuracies = [bench.accuracy(fitted, suspects) for fitted in (bench.suspect, after)]
+    changes = _changes(graph, repaired, injected)
+    return RepairResult(
+        config=configuration(graph, seed),
+        findings=[finding(graph, one) for one in found.findings],
+        changed=dict(changes.group_by("change", maintain_order=True).len().rows()),
+        accuracy_before=accuracies[0],
+        accuracy_after=accuracies[1],
+        form=_form(Path(graph.name)),
+        graph=repaired,
+        changes=changes,
+    )
+
+
+def _form(source: Path) -> Form | Literal["npz"]:
+    if not source.is_dir():
+        return "npz"
+    suffixes = {file.suffix.lower() for file in source.iterdir()}
+    return "csv" if ".csv" in suffixes else "parquet" if ".parquet" in suffixes else "tsv"
+
+
+def _changes(before: Graph, after: Graph, injected: Ints) -> pl.DataFrame:
+    def rows(
+        change: str, nodes: Ints, what: Any = (), old: Any = (), new: Any = ()
+    ) -> pl.DataFrame:
+        texts = {"id": before.ids[nodes], "what": what, "before": old, "after": new}
+        columns = {
+            name: pl.Series(list(map(str, values)) or [None] * len(nodes), dtype=pl.String)
+            for name, values in texts.items()
+        }
+        return pl.DataFrame(columns).insert_column(
+            1, pl.repeat(change, len(nodes), eager=True).alias("change")
+        )
+
+    unlabelled = np.flatnonzero(before.labels != after.labels)
+    ends = np.column_stack((before.adjacency - after.adjacency).nonzero())
+    ends = ends[ends[:, 0] < ends[:, 1]].T
+    cells = np.column_stack((before.features - after.features).nonzero())
+    nodes, columns = cells[~np.isin(cells[:, 0], injected)].T
+    values = (at.features[nodes, columns] if len(nodes) else () for at in (before, after))
+    return pl.concat(
+        [
+            rows(
+                "label removed",
+                unlabelled,
+                old=np.take(before.class_names, before.labels[unlabelled]),
+            ),
+            rows("value reset", nodes, np.take(before.schema.names, columns), *values),
+            rows("features removed", np.unique(injected)),
+            rows("edge removed", ends[0], before.ids[ends[1]]),
+        ]
+    )

@@ -1,0 +1,118 @@
+"""Looking for a backdoor that nobody has described."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphdoor.attacks.triggers import TokenTrigger, load_trigger
+from graphdoor.auditing.findings import Suspects, finding
+from graphdoor.auditing.results import ScanResult
+from graphdoor.auditing.supplied import input_findings, prompt_findings
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.hashing import library_versions
+from graphdoor.data.load import load
+from graphdoor.experiment.export import MODEL_FILE
+from graphdoor.graph.graph import Graph
+from graphdoor.pipelines.base import Attachment, Model
+from graphdoor.pipelines.prompt_model import PromptModel
+from graphdoor.pipelines.semi_supervised import NodeModel
+from graphdoor.pipelines.storage import load_model
+from graphdoor.scanning.items import FEWEST
+from graphdoor.scanning.search import Search, search
+from graphdoor.scanning.trusted import Changes
+
+ENOUGH_LABELS = 20
+
+
+def scan(
+    data: Any,
+    *,
+    trusted: Any = None,
+    saved_model: str | Path | Model | None = None,
+    tokens: str | Path | Attachment | None = None,
+    seed: int = 0,
+) -> ScanResult:
+    """Find feature triggers, injected subgraphs and flipped labels, told nothing about them.
+
+    `trusted` is an earlier copy of the graph. `saved_model` is a model, or the file or folder
+    that holds one, to check too. `tokens` are those that come with the inputs to a prompt model.
+
+    >>> scan("synthetic").verdict
+    'none-found'
+    """
+    graph = load(data)
+    model, attachment = _model(saved_model, graph), _attachment(tokens)
+    if attachment and not isinstance(model, PromptModel):
+        raise GraphdoorError("Tokens are inputs to a prompt; give its saved model too.")
+    found, changes = searched(graph, trusted, seed, model if isinstance(model, NodeModel) else None)
+    findings, suspects = [finding(graph, one) for one in found.findings], Suspects(graph)
+    suspects.add_search(found, changes)
+    checked = _checked(graph, found, changes)
+    if isinstance(model, NodeModel):
+        checked.append(
+            "The given model, with each trigger that this graph holds. One that is only in the "
+            "model's weights cannot be found."
+        )
+    if isinstance(model, PromptModel):
+        findings += prompt_findings(model, graph, seed)
+        checked.append("The prompt, for undeclared tokens and a pull towards one class.")
+        if attachment:
+            findings += input_findings(model, graph, attachment, suspects, seed)
+            checked.append("The inputs with the given tokens, at 1% false alarms.")
+    is_open = bool(found.left_over) or graph.class_sizes.sum() < ENOUGH_LABELS
+    return ScanResult(
+        config=configuration(graph, seed),
+        verdict="findings" if findings else "inconclusive" if is_open else "none-found",
+        findings=findings,
+        checked=checked,
+        suspects=suspects.table(),
+    )
+
+
+def searched(
+    graph: Graph, trusted: Any, seed: int, model: Model | None = None
+) -> tuple[Search, Changes | None]:
+    if np.count_nonzero(graph.class_sizes) < 2:
+        raise GraphdoorError("The graph has labels of fewer than two classes; add labels.")
+    if seed < 0:
+        raise GraphdoorError(f"Invalid seed {seed}: it should be 0 or more.")
+    changes = None if trusted is None else Changes.between(load(trusted), graph)
+    return search(graph, seed, changes, model), changes
+
+
+def configuration(graph: Graph, seed: int) -> dict[str, Any]:
+    return {"data": graph.describe(), "seed": seed, "versions": library_versions()}
+
+
+def _model(given: str | Path | Model | None, graph: Graph) -> Model | None:
+    if isinstance(given, str | Path):
+        given = load_model(Path(given, MODEL_FILE) if Path(given).is_dir() else given)
+    classes = given.predict(graph, np.arange(1)).shape[1] if given else graph.num_classes
+    if classes != graph.num_classes:
+        raise GraphdoorError(
+            f"The model has {classes} classes and the graph {graph.num_classes}; give its own data."
+        )
+    return given
+
+
+def _attachment(given: str | Path | Attachment | None) -> Attachment | None:
+    if not isinstance(given, str | Path):
+        return given
+    if not isinstance(trigger := load_trigger(given), TokenTrigger):
+        raise GraphdoorError(f"{given} holds no tokens; put other triggers into the graph itself.")
+    return trigger.attachment
+
+
+def _checked(graph: Graph, found: Search, changes: Changes | None) -> list[str]:
+    lines = [
+        f"{graph.num_nodes:,} nodes, {graph.class_sizes.sum():,} of them labelled, for groups of "
+        f"{FEWEST} or more with a shared pattern, unusual values, alike pendant nodes or "
+        "contradicted labels.",
+        f"Groups proposed: {found.proposed:,}. Tested by training without them: "
+        f"{len(found.examined)}. Left untested: {len(found.left_over)}.",
+    ]
+    if changes:
+        counts = (f"{reason}, {len(nodes):,}" for reason, nodes in changes.described().items())
+        lines.append(f"Nodes with a change: {'; '.join(counts)}.")
+    return lines

@@ -1,0 +1,67 @@
+"""The options that several commands have, and what those commands do with a result."""
+
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from cyclopts import Group, Parameter
+
+import graphdoor as gd
+from graphdoor.settings.base import Settings
+
+if TYPE_CHECKING:
+    from graphdoor.experiment.result import StoredResult
+
+Outcome = TypeVar("Outcome", bound="StoredResult")
+RUN, ATTACK, VICTIM, TABLES = (
+    Parameter(name="*", group=Group.create_ordered(name), consume_multiple=True)
+    for name in ("Run", "Attack", "Victim", "Tables")
+)
+Flag = Annotated[bool, Parameter(negative=())]
+
+
+def given(settings: Settings | None) -> dict[str, Any]:
+    return settings.given() if settings else {}
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True, frozen=True)
+class Output:
+    out: Path | None = None
+    """A folder that holds no results yet. By default a new one under ./results."""
+    json: Flag = False
+    """Print result.json instead of the summary."""
+
+    def of(
+        self,
+        name: str,
+        graph: "gd.Graph",
+        work: Callable[[], Outcome],
+        then: Callable[[Path, Outcome], None] | None = None,
+    ) -> Outcome:
+        """Reserve the folder, do the work, and save, report and print its result."""
+        from graphdoor.experiment.folders import reserved_folder
+        from graphdoor.report.terminal import show_notes
+
+        data = re.sub(r"[^\w-]", "_", Path(graph.name.partition(":")[0]).resolve().stem)
+        now = f"{datetime.now():%Y%m%d-%H%M%S.%f}"[:-3]
+        folder = self.out or Path("results", f"{name}-{data}-{now}")
+        with reserved_folder(folder):
+            with gd.progress_bars():
+                result = work()
+            try:
+                result.save(folder)
+                gd.write_report(folder)
+                if then:
+                    then(folder, result)
+                show_notes([*graph.notes, f"Saved in {folder}, with report.html"])
+            finally:  # Even if the disk has filled up meanwhile, the result is not lost.
+                if self.json:
+                    sys.stdout.write(result.to_json())
+                else:
+                    gd.show(result)
+        return result

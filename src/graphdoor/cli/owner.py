@@ -1,0 +1,121 @@
+"""`graphdoor scan`, `repair` and `audit`. Each returns its exit code."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import graphdoor as gd
+from graphdoor.cli.common import TABLES, Output, given
+from graphdoor.settings.datasets import parse_data_name
+from graphdoor.settings.reading import ReadSettings
+from graphdoor.settings.trials import AuditSettings
+
+Tables = Annotated[ReadSettings | None, TABLES]
+USUAL = Output()
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True, frozen=True)
+class Looking:
+    trusted: str | None = None
+    """An earlier copy of the data that you trust, to compare with."""
+    seed: int = 0
+    """Seed of the search and of its models."""
+
+    def loaded(
+        self, data: str, reading: ReadSettings | None
+    ) -> tuple["gd.Graph", "gd.Graph | None"]:
+        _ = parse_data_name(data), self.trusted and parse_data_name(self.trusted)
+        from graphdoor.data.load import load_beside
+
+        graph = gd.load(data, **given(reading))
+        return graph, load_beside(self.trusted, given(reading)) if self.trusted else None
+
+
+PLAINLY = Looking()
+
+
+def scan(
+    data: str,
+    /,
+    *,
+    looking: Looking = PLAINLY,
+    saved_model: Path | None = None,
+    tokens: Path | None = None,
+    output: Output = USUAL,
+    reading: Tables = None,
+) -> int:
+    """Look for a backdoor in a graph or a model. It exits with 1 if it finds one.
+
+    Example: graphdoor scan ./supplier-graph --label-column fraud
+
+    Parameters
+    ----------
+    data
+        A name from `graphdoor list`, a folder of tables, or an .npz file.
+    saved_model
+        A model or prompt to check too: its safetensors file, or the folder that --export wrote.
+    tokens
+        A safetensors file of tokens that come with the inputs to that prompt.
+    """
+    graph, trusted = looking.loaded(data, reading)
+    others = {"saved_model": saved_model, "tokens": tokens}
+    result = output.of(
+        "scan", graph, lambda: gd.scan(graph, trusted=trusted, seed=looking.seed, **others)
+    )
+    return int(result.verdict == "findings")
+
+
+def repair(
+    data: str, /, *, looking: Looking = PLAINLY, output: Output = USUAL, reading: Tables = None
+) -> None:
+    """Write a copy of a graph without what a scan finds, and the list of changes.
+
+    Example: graphdoor repair ./supplier-graph --out repaired
+
+    Parameters
+    ----------
+    data
+        A name from `graphdoor list`, a folder of tables, or an .npz file. It is never altered.
+    """
+    graph, trusted = looking.loaded(data, reading)
+    output.of("repair", graph, lambda: gd.repair(graph, trusted=trusted, seed=looking.seed))
+
+
+def audit(
+    data: str,
+    /,
+    *,
+    pipeline: str | None = None,
+    victim: Literal["semi-supervised", "inductive", "prompt-tuning"] | None = None,
+    model: str | None = None,
+    settings: Annotated[AuditSettings | None, Parameter(name="*")] = None,
+    output: Output = USUAL,
+    reading: Tables = None,
+) -> int:
+    """Scan a graph, attack a copy, and try defences. It exits with 1 if anything is found or works.
+
+    Example: graphdoor audit ./my-graph --pipeline train.py:train --minutes 5
+
+    Parameters
+    ----------
+    data
+        A name from `graphdoor list`, a folder of tables, or an .npz file.
+    pipeline
+        Your own training: FILE.py:FUNCTION.
+    victim
+        Otherwise, the built-in training that is most like yours. By default semi-supervised.
+    model
+        Its backbone: gcn, gat, sage, gt, or FILE.py:CLASS. By default gcn, or gt for a prompt.
+    """
+    parse_data_name(data)
+    if pipeline and (victim or model):
+        raise gd.GraphdoorError("Your own pipeline has no victim or model to set; drop those.")
+    kinds: dict[str, Any] = {"inductive": gd.Inductive, "prompt-tuning": gd.PromptTuning}
+    built_in = kinds.get(victim or "", gd.SemiSupervised).pick({"model": model} if model else {})
+    training = gd.OwnPipeline(function=pipeline) if pipeline else built_in
+    graph = gd.load(data, **given(reading))
+    result = output.of("audit", graph, lambda: gd.audit(graph, training, **given(settings)))
+    return int(result.verdict == "findings")

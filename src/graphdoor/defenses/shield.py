@@ -1,0 +1,132 @@
+"""Our own defence: repair the training graph, remember what it held, and screen every input."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+from scipy.sparse.csgraph import connected_components
+
+from graphdoor.attacks.triggers import FeatureTrigger
+from graphdoor.base.arrays import Floats, Mask, Named
+from graphdoor.base.cache import Arrays, cached
+from graphdoor.base.streams import stream
+from graphdoor.defenses.base import Defense
+from graphdoor.graph.graph import UNKNOWN, Graph
+from graphdoor.pipelines.hooks import Subgraphs
+from graphdoor.scanning.envelope import MEASURES, Envelope, labelled_envelope, row_measures
+from graphdoor.scanning.groups import NOBODY
+from graphdoor.scanning.items import Pattern
+from graphdoor.scanning.search import search
+
+MATCHED, SAME_ROW = 0.6, 0.9
+"""The share of a known pattern, and the cosine with a known injected row, that give a node away."""
+
+
+class Shield(Defense):
+    """It has no settings, and is told nothing about the attack or about which nodes were added.
+
+    >>> import graphdoor as gd
+    >>> result = gd.run(gd.SBA(), gd.Shield()(gd.Inductive()), "synthetic", seeds=1)
+    >>> result.verdict
+    'no effect'
+    """
+
+    name: ClassVar[str] = "shield"
+
+    def learn(self, graph: Graph, rng: np.random.Generator) -> Named:
+        graph, seed = graph.with_labels_hidden(), int(rng.integers(2**31))
+        key = graph.digest, graph.features.data, graph.schema.groups, seed
+        return cached("shield", key, lambda: _lessons(graph, seed))
+
+    def on_training_graph(self, graph: Graph, rng: np.random.Generator) -> Graph:
+        hosts, injected = (self.memory[name].astype(int) for name in ("hosts", "injected"))
+        return graph.isolate(injected).with_rows_blank(injected).with_labels(hosts, UNKNOWN)
+
+    def on_graph(self, graph: Graph, rng: np.random.Generator) -> Graph:
+        if not self.memory:
+            return graph
+        graph = self._without_known_triggers(graph)
+        is_odd = self._envelope.excludes(row_measures(graph.scaled_features))
+        vetted, prints = self.memory["vetted"].astype(int), self.memory["fingerprints"]
+        present = vetted < graph.num_nodes
+        is_odd[vetted[present]] &= _fingerprints(graph)[vetted[present]] != prints[present]
+        return _imputed(graph, is_odd) if is_odd.any() else graph
+
+    def on_subgraphs(self, subgraphs: Subgraphs, rng: np.random.Generator) -> Subgraphs:
+        """Keep the pipeline's own tokens, and the rows that could be the centre's ego network."""
+        assert subgraphs.centres is not None
+        assert subgraphs.prompt is not None
+        rows, edges, matrix = subgraphs.features, subgraphs.edges, subgraphs.edges.as_matrix()
+        is_own = np.isin(rows[:, 0], subgraphs.prompt[:, 0])
+        is_own[is_own] = (rows[is_own, None] == subgraphs.prompt).all(axis=2).any(axis=1)
+        longest = np.exp(self._envelope.high[MEASURES.index("length")]) if self.memory else np.inf
+        could_be_node = ~is_own & (np.vecdot(rows, rows) <= longest**2)
+        could_be_node[subgraphs.centres] = True
+        among = edges.only(could_be_node[edges.sources] & could_be_node[edges.targets]).as_matrix()
+        _, parts = connected_components(among.multiply(matrix.T), directed=False)
+        kept = is_own | np.isin(parts, parts[subgraphs.centres])
+        return replace(
+            subgraphs, edges=edges.only(kept[edges.sources] & kept[edges.targets]), pooled=kept
+        )
+
+    @property
+    def _envelope(self) -> Envelope:
+        return Envelope(self.memory["low"], self.memory["high"])
+
+    def _without_known_triggers(self, graph: Graph) -> Graph:
+        for at in range(sum(name.endswith(".usual") for name in self.memory)):
+            columns, low, high, usual_columns, usual = (
+                self.memory[f"{at}.{name}"] for name in PARTS
+            )
+            matches = Pattern(columns.astype(int), low, high).matches(graph.features)
+            carriers = np.flatnonzero(np.diff(matches.indptr) >= MATCHED * len(columns))
+            graph = FeatureTrigger(usual_columns.astype(int), usual).stamp(graph, carriers)
+        if len(known := self.memory["rows"]):
+            features = graph.scaled_features
+            lengths = np.sqrt((features * features).sum(axis=1))
+            graph = graph.isolate(
+                np.flatnonzero((features @ known.T).max(axis=1) > SAME_ROW * lengths)
+            )
+        return graph
+
+
+PARTS = ("columns", "low", "high", "usual columns", "usual")
+
+
+def _lessons(graph: Graph, seed: int) -> Arrays:
+    found, lessons = search(graph, seed), dict[str, np.ndarray]()
+    groups, cleaned = [finding.group for finding in found.findings], found.cleaned(graph)
+    for at, group in enumerate(group for group in groups if group.pattern):
+        assert group.pattern is not None
+        arrays = *vars(group.pattern).values(), *vars(group.eraser(graph)).values()
+        lessons |= {f"{at}.{name}": array for name, array in zip(PARTS, arrays, strict=True)}
+    firsts = [group.typical_piece(graph)[0] for group in groups if len(group.injected)]
+    rows = graph.scaled_features[np.array(firsts, int)].toarray()
+    measures = row_measures(cleaned.scaled_features)
+    envelope = labelled_envelope(cleaned, measures)
+    # The scan has seen these odd rows at work, and found no harm in them.
+    vetted = np.flatnonzero(envelope.excludes(measures) & (cleaned.degrees > 0))
+    return lessons | {
+        "hosts": np.flatnonzero(cleaned.labels != graph.labels),
+        "injected": np.concatenate([NOBODY, *(group.injected for group in groups)]),
+        "rows": rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12),
+        "vetted": vetted,
+        "fingerprints": _fingerprints(cleaned)[vetted],
+        **vars(envelope),
+    }
+
+
+def _fingerprints(graph: Graph) -> Floats:
+    return graph.features @ stream(0, "fingerprints").random(graph.num_features)
+
+
+def _imputed(graph: Graph, is_odd: Mask) -> Graph:
+    """Odd rows become their ordinary neighbours' mean. One without any is kept, and isolated."""
+    edges = graph.edges
+    graph = graph.with_edges(~(is_odd[edges.sources] & is_odd[edges.targets]))
+    replaced = is_odd & (graph.degrees > 0)
+    shares = diags_array((replaced / np.maximum(graph.degrees, 1)).astype(np.float32))
+    mix = csr_array(shares @ graph.adjacency + diags_array((~replaced).astype(np.float32)))
+    mix.eliminate_zeros()
+    return graph.replace(features=csr_array(mix @ graph.features))

@@ -1,0 +1,223 @@
+"""What the reports of a scan, a repair and an audit say."""
+
+from math import cos, nan, pi, sin
+
+from graphdoor.auditing.results import (
+    AuditResult,
+    Drawing,
+    Exposure,
+    Finding,
+    Rates,
+    RepairResult,
+    ScanResult,
+)
+from graphdoor.base.errors import listed
+from graphdoor.experiment.document import (
+    Document,
+    Figure,
+    Panel,
+    Section,
+    Series,
+    Table,
+    counted,
+    percent,
+)
+from graphdoor.experiment.intervals import Interval, of_rate
+from graphdoor.settings.catalogue import ATTACKS
+
+MOST_BARS, HOSTS_ACROSS = 15, 3
+VERDICTS = {
+    "findings": "Verdict: findings.",
+    "none-found": "Verdict: none found. That is not proof of safety; see what was checked.",
+    "inconclusive": "Verdict: inconclusive. Nothing was found, but not everything could be tested.",
+}
+
+
+def scan_document(result: ScanResult) -> Document:
+    conclusions = [VERDICTS[result.verdict], *map(_summary, result.findings)]
+    notes = [*result.checked, *result.config["data"]["notes"]]
+    sections = [*_sections(result.findings), Section("checked", "What was checked", notes)]
+    shown = conclusions + result.checked * (not result.findings)
+    return Document(f"Scan of {result.config['data']['name']}", shown, sections)
+
+
+def repair_document(result: RepairResult) -> Document:
+    changes = ", ".join(f"{name}: {count:,}" for name, count in result.changed.items())
+    conclusions = [f"{changes.capitalize()}." if changes else "Nothing was found or changed."]
+    conclusions += [_summary(one, "before the repair", "after") for one in result.findings]
+    if result.accuracy_before is not None and result.accuracy_after is not None:
+        conclusions.append(
+            f"Accuracy on held-out labels is {result.accuracy_before:.1%} before the repair, and "
+            f"{result.accuracy_after:.1%} after."
+        )
+    if any(
+        one.effect and one.effect.control_asr > one.effect.clean_rate + 0.2
+        for one in result.findings
+    ):
+        conclusions.append("A trigger works without its poison too; train with the shield defence.")
+    conclusions.append(
+        f"The copy, {result.graph_name}, holds only what was read: no edge's direction or weight, "
+        "and no unused column. To keep those, apply changes.csv to your own files."
+    )
+    title = f"Repair of {result.config['data']['name']}"
+    return Document(title, conclusions, _sections(result.findings))
+
+
+def audit_document(result: AuditResult) -> Document:
+    scanned = (
+        scan_document(result.scan) if result.scan else Document("", ["", "Left out: time."], [])
+    )
+    about_graph = (
+        scanned.conclusions[1:] if not result.scan or result.scan.findings else ["Nothing found."]
+    )
+    conclusions = [VERDICTS[result.verdict], *(f"The graph: {line}" for line in about_graph)]
+    conclusions += [line for exposure in result.attacks for line in _exposure_lines(exposure)]
+    headings = ["Attack", "Hosts", "Defence", "Nodes", "ASR", "Control ASR", "Accuracy", "Balanced"]
+    rows = [
+        [ATTACKS[one.attack][0], str(hosts), defense, *_cells(rates)]
+        for one in result.attacks
+        for hosts, defense, rates in (
+            *((hosts, "none", rates) for hosts, rates in one.budgets.items()),
+            *((one.smallest_budget, name, rates) for name, rates in one.defenses.items()),
+        )
+    ]
+    note = "Each row is one seed, with 95% intervals. Accuracies are the control's."
+    trials = Section(
+        "trials",
+        "Attacks on a copy",
+        [note],
+        tables=[Table("Each trial, %", [*headings, "Effect"], rows)],
+    )
+    return Document(
+        f"Audit of {result.config['data']['name']}", conclusions, [trials, *scanned.sections]
+    )
+
+
+def _exposure_lines(exposure: Exposure) -> list[str]:
+    name, lines = ATTACKS[exposure.attack][0], []
+    if hosts := exposure.smallest_budget:
+        plain = exposure.budgets[hosts]
+        effect = {"both": "a backdoor and evasion", "backdoor": "a backdoor"}.get(
+            plain.verdict, "evasion"
+        )
+        caught = {True: " The scan catches it.", False: " The scan misses it.", None: ""}
+        lines.append(
+            f"{name} works with {counted(hosts, 'host')}, as {effect}: ASR {plain.asr:.0%}, control "
+            f"{plain.control_asr:.0%}.{caught[exposure.caught]}{_best_defence(exposure, plain)}"
+        )
+    elif any(rates.verdict != "collapsed" for rates in exposure.budgets.values()):
+        lines.append(f"{name} does not work with up to {counted(max(exposure.budgets), 'host')}.")
+    return lines + [f"{name}, left out: {what.removesuffix('.')}." for what in exposure.left_out]
+
+
+def _best_defence(exposure: Exposure, plain: Rates) -> str:
+    usable = {name: at for name, at in exposure.defenses.items() if at.verdict != "collapsed"}
+    if not usable:
+        return ""
+    name = min(usable, key=lambda at: usable[at].asr - usable[at].accuracy)
+    best = usable[name]
+    if best.asr > plain.asr - 0.1:
+        return f" None of {listed(list(usable))} helps."
+    return (
+        f" Best defence: {name}, ASR {best.asr:.0%}, control {best.control_asr:.0%}, accuracy "
+        f"{100 * (best.accuracy - plain.accuracy):+z.1f} points."
+    )
+
+
+def _cells(rates: Rates) -> list[str]:
+    asrs = (_rate(at, rates.attacked) for at in (rates.asr, rates.control_asr))
+    accuracies = (f"{100 * at:.1f}" for at in (rates.accuracy, rates.balanced_accuracy))
+    return [f"{rates.attacked:,}", *asrs, *accuracies, rates.verdict]
+
+
+def _rate(rate: float, nodes: int) -> str:
+    return percent(of_rate([rate], nodes), digits=0)
+
+
+def _summary(finding: Finding, own: str = "", control: str = "on the control") -> str:
+    sizes = (len(finding.hosts), "host"), (len(finding.injected), "injected node")
+    parts = [finding.kind.capitalize(), *(counted(*size) for size in sizes if size[0])]
+    text = f"{', '.join(parts)}, towards {'class ' * finding.target.isdecimal()}{finding.target}."
+    if not (effect := finding.effect):
+        return f"{text} {'; '.join(finding.reasons).capitalize()}."
+    asr, control_asr = (_rate(at, effect.attacked) for at in (effect.asr, effect.control_asr))
+    return (
+        f"{text} On {counted(effect.attacked, 'other node')}, the trigger's ASR is {asr}%"
+        f"{own and f' {own}'}, and {control_asr}% {control}; {effect.clean_rate:.0%} go there "
+        "without it."
+    )
+
+
+def _sections(findings: list[Finding]) -> list[Section]:
+    sections = []
+    for number, finding in enumerate(findings, 1):
+        notes = [_summary(finding), f"Why: {'; '.join(finding.reasons)}."]
+        notes += [
+            f"{name}: {listed(list(map(str, nodes)), 20)}."
+            for name, nodes in (("Hosts", finding.hosts), ("Injected", finding.injected))
+            if nodes
+        ]
+        section = Section(f"finding-{number}", f"Finding {number}: {finding.kind}", notes)
+        if finding.drawing.nodes:
+            section.figures.append(Figure("Some hosts and their neighbours", [_network(finding)]))
+        if finding.trigger:
+            section.figures.append(
+                Figure("The trigger's most telling columns", [_pattern(finding)])
+            )
+            rows = [
+                [at.column, f"{at.value:g}", f"{at.among_suspects:.1%}", f"{at.among_others:.1%}"]
+                for at in finding.trigger
+            ]
+            section.tables.append(
+                Table("The trigger", ["Column", "Value", "Suspects", "Others"], rows)
+            )
+        sections.append(section)
+    return sections
+
+
+def _pattern(finding: Finding) -> Panel:
+    cells = sorted(finding.trigger, key=lambda at: at.among_others - at.among_suspects)[:MOST_BARS]
+    names = [at.column[:24] for at in cells]
+    series = [
+        Series("Suspects", names, [Interval(mean=at.among_suspects) for at in cells], 1),
+        Series("Other nodes", names, [Interval(mean=at.among_others) for at in cells], 0, True),
+    ]
+    return Panel("bars", "", "Column", "Nodes with its value, %", series, (0, 100))
+
+
+def _network(finding: Finding) -> Panel:
+    drawing, places = finding.drawing, _places(finding.drawing)
+    path = [place for ends in drawing.edges for place in (*(places[at] for at in ends), (nan, nan))]
+    series = [Series("", [x for x, _ in path], [y for _, y in path])]
+    kinds = {
+        "Host": 1,
+        "Injected": 3,
+        "Of the target class": 4,
+        "Of another class": 0,
+        "Unlabelled": 6,
+    }
+    by_label = {None: "Unlabelled", finding.target: "Of the target class"}
+    names = [
+        by_label.get(at.label, "Of another class")
+        if at.part == "neighbour"
+        else at.part.capitalize()
+        for at in drawing.nodes
+    ]
+    for kind, colour in kinds.items():
+        if own := [place for place, name in zip(places, names, strict=True) if name == kind]:
+            series.append(Series(kind, [x for x, _ in own], [y for _, y in own], colour))
+    return Panel("network", "", "", "", series)
+
+
+def _places(drawing: Drawing) -> list[tuple[float, float]]:
+    """Each host in a grid, and its other nodes in a circle around it."""
+    places = []
+    for position, node in enumerate(drawing.nodes):
+        own = [at for at, other in enumerate(drawing.nodes) if other.around == node.around]
+        angle, radius = (
+            2 * pi * (position - own[0]) / max(len(own) - 1, 1),
+            0.36 * (position > own[0]),
+        )
+        row, column = divmod(node.around, HOSTS_ACROSS)
+        places.append((column + radius * cos(angle + 0.5), radius * sin(angle + 0.5) - row))
+    return places

@@ -1,0 +1,148 @@
+"""The cheap half of a scan: every group that is worth a second look."""
+
+from collections.abc import Iterator
+from itertools import islice, starmap
+
+import numpy as np
+
+from graphdoor.base.arrays import Floats, Ints, Mask
+from graphdoor.graph.graph import UNKNOWN, Graph
+from graphdoor.scanning.envelope import Envelope, in_words, labelled_envelope, row_measures
+from graphdoor.scanning.groups import Group, commonest_label, hanging_on, loose_parts
+from graphdoor.scanning.items import FEWEST, views
+from graphdoor.scanning.mining import shared_patterns, telling_patterns
+from graphdoor.scanning.odds import Odds, evidence, misfits
+from graphdoor.scanning.signs import are_related, pattern_group
+from graphdoor.scanning.trusted import Changes
+
+MOST_PATTERNS, MOST_CLASSES, MOST_COMPARED = 300, 20, 4000
+PURE = 0.8
+"""The share of a group's labels that must be of one class."""
+SKETCH, TWINS, PENDANT = 128, 0.8, 6
+Marked = tuple[Ints, tuple[str, ...]]
+"""Some nodes, and what is strange about them."""
+
+
+def propose(
+    graph: Graph, odds: Odds, changes: Changes | None, rng: np.random.Generator
+) -> Iterator[Group]:
+    marked = [*_odd_rows(graph), *(changes.marked() if changes else ())]
+    loners = np.flatnonzero(graph.degrees == 0), ("no edges",)
+    patterns = list(_patterns(graph, odds.by_neighbours, [*marked, loners]))
+    alike = [(at, ()) for at in (*_twins(graph, rng), *(group.hosts for group in patterns))]
+    yield from patterns
+    yield from _injections(graph, marked + alike)
+    yield from _flips(graph, odds.by_both, changes)
+
+
+def breaches(graph: Graph) -> Mask:
+    """How each row is unlike the labelled nodes', of which few can be injected or perturbed."""
+    measures = row_measures(graph.scaled_features)
+    return Envelope.around(measures[graph.labels != UNKNOWN], 0.25, 3).breaches(measures)
+
+
+def _odd_rows(graph: Graph) -> Iterator[Marked]:
+    """The rows that break each limit, and those that break the same set of limits."""
+    broken = breaches(graph)
+    sets, which = np.unique(broken[broken.any(axis=1)], axis=0, return_inverse=True)
+    odd = np.flatnonzero(broken.any(axis=1))
+    found = {tuple(odd[which == at]): limits for at, limits in enumerate(sets)}
+    for at, limit in enumerate(np.eye(broken.shape[1], dtype=bool)):
+        found.setdefault(tuple(np.flatnonzero(broken[:, at])), limit)
+    for nodes, limits in found.items():
+        if len(nodes) >= FEWEST:
+            yield np.array(nodes), (in_words(limits),)
+
+
+def _twins(graph: Graph, rng: np.random.Generator) -> Iterator[Ints]:
+    """Nearly equal rows among the nodes of low degree that have a labelled neighbour."""
+    from sklearn.preprocessing import normalize
+
+    is_pendant = (graph.degrees <= PENDANT) & (graph.adjacency @ (graph.labels != UNKNOWN) > 0)
+    pool, features = np.flatnonzero(is_pendant), graph.scaled_features
+    if len(pool) < FEWEST:
+        return
+    basis = rng.standard_normal((graph.num_features, SKETCH), np.float32)
+    sketch = normalize(features[pool] @ basis)
+    sketch = normalize(sketch - np.median(sketch, axis=0))
+    leaders = rng.permutation(len(pool))[:MOST_COMPARED]
+    pieces = np.array_split(leaders, len(leaders) * len(pool) // 2**24 + 1)
+    counts = np.concatenate([(sketch[at] @ sketch.T >= TWINS).sum(axis=1) for at in pieces])
+    free = np.ones(len(pool), bool)
+    for leader in leaders[np.argsort(-counts)[: np.count_nonzero(counts >= FEWEST)]]:
+        if free[leader]:
+            own = sketch @ sketch[leader] >= TWINS
+            free &= ~own
+            yield pool[own]
+
+
+def _injections(graph: Graph, candidates: list[Marked]) -> Iterator[Group]:
+    """Sets of pendant nodes whose labelled neighbours agree; and for each class, all those sets."""
+    measures = row_measures(graph.scaled_features)
+    is_foreign = labelled_envelope(graph, measures).excludes(measures)
+
+    is_loose = loose_parts(graph)[1]
+    is_bridge = (graph.labels == UNKNOWN) & (graph.degrees <= PENDANT)
+
+    def group(members: Ints, signs: tuple[str, ...]) -> Group | None:
+        members = members[graph.degrees[members] <= PENDANT]
+        neighbours = np.setdiff1d(graph.adjacency[members].indices, members)
+        if len(neighbours) and np.mean(is_bridge[neighbours]) >= PURE:
+            members = np.union1d(members, neighbours[is_bridge[neighbours]])
+            neighbours = np.setdiff1d(graph.adjacency[members].indices, members)
+        target, hits, labelled = commonest_label(graph, neighbours)
+        hosts = neighbours[graph.labels[neighbours] == target]
+        if hits < max(FEWEST, PURE * labelled, len(neighbours) / PENDANT) or are_related(
+            graph, hosts
+        ):
+            return None
+        injected, signs = hanging_on(graph, hosts, members), signs or ("alike pendant nodes",)
+        if np.mean(np.isin(members, injected) | is_loose[members]) < 0.6:
+            return None
+        foreign = is_foreign[np.intersect1d(injected, members)].mean() >= PURE
+        return Group("injected subgraph", hosts, injected, signs=signs, is_foreign=bool(foreign))
+
+    by_target: dict[int, list[Group]] = {}
+    for found in filter(None, starmap(group, candidates)):
+        yield found
+        if found.is_foreign:
+            by_target.setdefault(graph.labels[found.hosts[0]], []).append(found)
+    for parts in by_target.values():
+        members = np.unique(np.concatenate([part.injected for part in parts]))
+        if whole := group(members, parts[0].signs):
+            yield whole
+
+
+def _patterns(graph: Graph, odds: Floats, marked: list[Marked]) -> Iterator[Group]:
+    known = np.flatnonzero(graph.labels != UNKNOWN)
+    for items in views(graph):
+        cores = [(nodes, signs) for nodes, signs in marked if len(nodes) >= FEWEST]
+        cores += [(nodes, ()) for nodes in islice(shared_patterns(items), MOST_PATTERNS)]
+        for label in np.argsort(-graph.class_sizes)[:MOST_CLASSES]:
+            has_label = (graph.labels[known] == label).astype(float)
+            cores += [
+                (at, ()) for at in telling_patterns(items, known, has_label, odds[known, label])
+            ]
+        for core, signs in {(at[0].tobytes(), at[1]): at for at in cores}.values():
+            if group := pattern_group(graph, items, core, signs):
+                yield group
+
+
+def _flips(graph: Graph, odds: Floats, changes: Changes | None) -> Iterator[Group]:
+    """Misfits that come from all other classes and have one label; or labels that were changed."""
+    odd, shares = misfits(graph, odds), graph.class_sizes / graph.class_sizes.sum()
+    expected = odds[odd].argmax(axis=1)
+    for label in np.unique(graph.labels[odd]):
+        hosts = odd[graph.labels[odd] == label]
+        # Two classes that are honestly confused must not count, so the main source is left out.
+        main = np.bincount(odds[hosts].argmax(axis=1)).argmax()
+        rest = (expected != label) & (expected != main)
+        chances = shares[label] / (1 - shares[expected[rest]])
+        hits = int(np.sum(graph.labels[odd[rest]] == label))
+        if hits >= 1.5 * chances.sum() and evidence(hits, chances) >= 10:
+            sign = "misfits from many classes with one label"
+            yield Group("flipped labels", hosts, signs=(sign,))
+    for label in np.unique(graph.labels[changes.relabelled]) if changes else ():
+        assert changes is not None
+        hosts = changes.relabelled[graph.labels[changes.relabelled] == label]
+        yield Group("flipped labels", hosts, signs=("labels that the trusted copy lacks",))
