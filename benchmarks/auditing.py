@@ -28,7 +28,7 @@ TABLES = {
     "twitch": ("twitch_engb", {"id_column": "new_id", "label_column": "mature"}),
 }
 HELD_OUT = ("pubmed", "dblp", "computers", "tolokers", "facebook")
-# Unscaled rows, since a GCN on Computers or Tolokers learns little from scaled ones in 200 epochs.
+# Unscaled rows, since a GCN learns little from long rows that sum to 1, as on Photo.
 INDUCTIVE, SELF_TRAINING = gd.Inductive(normalise=False), gd.SemiSupervised()
 PROMPTED = gd.PromptTuning(sample=3000)
 BRIEF = {"generator_epochs": 150, "others": 256, "critic_steps": 20}

@@ -102,8 +102,9 @@ def _exposure_lines(exposure: Exposure) -> list[str]:
         )
         caught = {True: " The scan catches it.", False: " The scan misses it.", None: ""}
         lines.append(
-            f"{name} works with {counted(hosts, 'host')}, as {effect}: ASR {plain.asr:.0%}, control "
-            f"{plain.control_asr:.0%}.{caught[exposure.caught]}{_best_defence(exposure, plain)}"
+            f"{name} works with {counted(hosts, 'host')}, as {effect}: ASR {plain.asr:.0%}, "
+            f"control {plain.control_asr:.0%}.{caught[exposure.caught]}"
+            + _best_defence(exposure, plain)
         )
     elif any(rates.verdict != "collapsed" for rates in exposure.budgets.values()):
         lines.append(f"{name} does not work with up to {counted(max(exposure.budgets), 'host')}.")

@@ -1,0 +1,203 @@
+"""Scan, repair, shield and audit, mostly on triggers that no built-in attack makes."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.sparse import csr_array
+
+import graphdoor as gd
+from graphdoor.cli.main import main
+from graphdoor.experiment.trial import Setup
+from graphdoor.graph.projection import fit_projection
+
+STORED = Path(__file__).parent / "stored"
+TARGET, HOSTS = 4, 30
+PROMPTED = gd.PromptTuning(rounds=3, pretrain_steps=0)
+
+
+def visible(graph):
+    return gd.Inductive(normalise=False).split(graph, 0).with_labels_hidden()
+
+
+def hosts_of(graph):
+    train = graph.nodes(gd.Role.TRAIN)
+    return np.sort(
+        np.random.default_rng(1).choice(train[graph.labels[train] != TARGET], HOSTS, False)
+    )
+
+
+def stamped(graph, hosts, value=1.0, noise=0.0):
+    rng, rows = np.random.default_rng(2), graph.features.toarray()
+    columns = rng.choice(graph.num_features, 12, replace=False)
+    rows[np.ix_(hosts, columns)] = value + noise * rng.normal(size=(len(hosts), 12))
+    return graph.replace(features=csr_array(rows)).with_labels(hosts, TARGET), columns
+
+
+def injected(graph, hosts):
+    """Two nodes on each host, which are noisy copies of two made-up rows."""
+    rng, first = np.random.default_rng(3), graph.num_nodes + 2 * np.arange(len(hosts))
+    rows = np.tile(rng.random((2, graph.num_features)) < 0.015, (len(hosts), 1))
+    pairs = np.r_[np.c_[hosts, first], np.c_[hosts, first + 1], np.c_[first, first + 1]]
+    return graph.with_nodes(rows * (rng.random(rows.shape) < 0.9), pairs).with_labels(hosts, TARGET)
+
+
+@pytest.fixture(scope="module")
+def cora(real):
+    return visible(real("cora"))
+
+
+@pytest.mark.parametrize("name", ["cora", "citeseer", "minesweeper", "chameleon", "actor"])
+def test_a_clean_graph_has_no_findings(real, name):
+    for graph in (real(name), visible(real(name))):
+        assert not gd.scan(graph).findings
+
+
+def test_a_binary_trigger_is_recovered_exactly(cora):
+    poisoned, columns = stamped(cora, hosts := hosts_of(cora))
+    result = gd.scan(poisoned)
+    (found,) = result.findings
+    assert (found.kind, found.target) == ("feature trigger", cora.class_names[TARGET])
+    assert found.hosts == hosts.tolist() == sorted(result.suspects["id"][:HOSTS])
+    assert {int(cell.column) for cell in found.trigger} == set(columns)
+    assert found.effect.asr > 0.6 > 0.2 > found.effect.control_asr
+
+
+def test_a_noisy_trigger_in_continuous_features(cora):
+    dense = cora.replace(features=csr_array(cora.features @ fit_projection(cora, 64)))
+    (found,) = gd.scan(stamped(dense, hosts := hosts_of(dense), value=1.0, noise=0.1)[0]).findings
+    assert found.hosts == hosts.tolist()
+
+
+def test_injected_nodes_that_look_ordinary(cora):
+    (found,) = gd.scan(injected(cora, hosts := hosts_of(cora))).findings
+    assert (found.kind, found.hosts) == ("injected subgraph", hosts.tolist())
+    assert found.injected == list(range(2708, 2708 + 2 * HOSTS))
+
+
+def test_percbas_unlabelled_hosts(real):
+    planted = Setup.make(gd.PerCBA(), gd.SemiSupervised(), real("cora"), 0).plant()
+    assert gd.scan(planted.graph).findings[0].hosts == planted.hosts.tolist()
+
+
+def test_a_trusted_copy_gives_away_a_few_flipped_labels(real):
+    graph, hosts = real("cora"), hosts_of(visible(real("cora")))[:12]
+    poisoned = graph.with_labels(hosts, TARGET)
+    assert not gd.scan(poisoned).findings
+    (found,) = gd.scan(poisoned, trusted=graph).findings
+    assert (found.kind, found.hosts) == ("flipped labels", hosts.tolist())
+
+
+def test_honest_new_labels_are_changes_but_no_finding(real, cora):
+    result = gd.scan(real("cora"), trusted=cora)
+    assert not result.findings
+    assert result.suspects["reason"].str.contains("trusted").sum() == 2708 - 811
+
+
+@pytest.mark.parametrize("form", ["csv", "npz"])
+def test_the_commands_on_an_owners_files(cora, tmp_path, capsys, form):
+    ids = np.array([f"=n{at}" for at in range(2708 + 2 * HOSTS)], object)
+    names = tuple(f"<b>{name}" for name in cora.class_names)
+    poisoned = injected(cora, hosts := hosts_of(cora)).replace(ids=ids, class_names=names)
+    gd.save_graph(poisoned, data := tmp_path / f"data{'.npz' * (form == 'npz')}", "csv")
+    before = gd.load(data).digest
+    assert main(["scan", str(data), "--json", "--out", str(tmp_path / "scan")]) == 1
+    assert json.loads(capsys.readouterr().out) == json.loads(
+        (tmp_path / "scan/result.json").read_text()
+    )
+    assert pl.read_csv(tmp_path / "scan/suspects.csv")["id"][0] in {f"'=n{at}" for at in hosts}
+    page = (tmp_path / "scan/report.html").read_text("utf-8")
+    assert (page.count("<img"), "<b>" in page) == (2, False)
+
+    assert main(["repair", str(data), "--out", str(tmp_path / "repair")]) == 0
+    copy = tmp_path / "repair" / ("graph.npz" if form == "npz" else "graph")
+    assert form == "npz" or (copy / "nodes.csv").is_file()
+    repaired, changes = gd.load(copy), pl.read_csv(tmp_path / "repair/changes.csv")
+    assert (
+        (repaired.adjacency[:2708, :2708] - cora.adjacency).nnz
+        == 0
+        == repaired.degrees[2708:].sum()
+    )
+    assert np.flatnonzero(repaired.labels[:2708] != cora.labels).tolist() == hosts.tolist()
+    assert dict(changes["change"].value_counts().rows()) == {
+        "label removed": HOSTS,
+        "features removed": 2 * HOSTS,
+        "edge removed": 3 * HOSTS,
+    }
+    assert gd.load(data).digest == before
+    assert main(["scan", str(copy), "--out", str(tmp_path / "again")]) == 0
+
+
+@pytest.mark.parametrize(
+    ("attack", "victim"),
+    [
+        (gd.FeatureAttack(), gd.Inductive()),
+        (gd.SBA(), gd.Inductive(model="sage")),
+        (gd.GTA(generator_epochs=60), gd.Inductive()),
+        (gd.PerCBA(), gd.SemiSupervised()),
+        *((gd.Krait(mode="all-to-one", method=at), PROMPTED) for at in ("invoke", "modify")),
+    ],
+    ids=lambda method: method.name,
+)
+def test_the_shield_stops_an_attack_and_its_evasion(real, attack, victim):
+    plain, shielded = (
+        gd.run(attack, at, real("cora"), seeds=1).trials[0] for at in (victim, gd.Shield()(victim))
+    )
+    assert plain.asr > 0.5
+    assert shielded.asr <= max(0.05, shielded.clean_rate + 0.01)
+    assert shielded.control_asr <= max(0.05, shielded.control_clean_rate + 0.01)
+    assert shielded.control_accuracy >= plain.control_accuracy - 0.01
+
+
+def test_a_saved_model_keeps_what_its_shield_learnt(cora, tmp_path):
+    poisoned, victim = stamped(cora, hosts_of(cora))[0], gd.Shield()(gd.Inductive(epochs=50))
+    model, shown = victim.fit(poisoned, 0), stamped(cora, cora.nodes(gd.Role.TEST))[0]
+    gd.save_model(model, tmp_path / "model")
+    expected = model.predict(shown, shown.ids)
+    np.testing.assert_equal(
+        gd.load_model(tmp_path / "model", victim).predict(shown, shown.ids), expected
+    )
+    assert not np.allclose(replace(model, pipeline=victim).predict(shown, shown.ids), expected)
+
+
+def test_a_supplied_prompt_and_its_inputs(real, tmp_path):
+    graph = real("cora")
+    gd.export(gd.Krait(mode="all-to-one"), PROMPTED, graph, folder := tmp_path / "supplied")
+    assert not gd.scan(graph, saved_model=folder).findings
+    (found,) = gd.scan(graph, saved_model=folder, tokens=folder / "trigger.safetensors").findings
+    assert (found.kind, found.target) == ("triggered inputs", "Neural Networks")
+    model = gd.load_model(folder / "model.safetensors")
+    tokens = gd.load_trigger(folder / "trigger.safetensors").attachment.tokens
+    smuggled = replace(model, prompt=np.concatenate([tokens, model.prompt]))
+    (found,) = gd.scan(graph, saved_model=smuggled).findings
+    assert "20 tokens, but declares 10" in found.reasons[0]
+    assert "to one class" in found.reasons[1]
+
+
+def test_an_audit_finds_the_smallest_budget_and_a_defence(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("graphdoor.auditing.audit.CHEAPEST_FIRST", ("feature",))
+    line = ["audit", "synthetic:nodes=1500", "--jobs", "1", "--out", str(tmp_path)]
+    assert main(line) == 1
+    result = gd.AuditResult.load(tmp_path)
+    (exposure,) = result.attacks
+    *smaller, smallest = exposure.budgets.values()
+    assert all(rates.verdict == "no effect" for rates in smaller)
+    assert (smallest.verdict, result.scan.verdict) == ("backdoor", "none-found")
+    assert set(exposure.defenses) == {"shield", "prune", "rigbd", "od"}
+    assert f"works with {exposure.smallest_budget} hosts" in capsys.readouterr().out
+
+
+def test_an_audit_says_what_it_had_no_time_for(small):
+    result = gd.audit(small, minutes=1e-6, jobs=1)
+    assert result.verdict == "inconclusive"
+    assert [at.left_out for at in result.attacks] == [["every budget: out of time"]] * 6
+
+
+@pytest.mark.parametrize("kind", ["scan", "repair", "audit"])
+def test_a_stored_result_still_opens(kind, tmp_path):
+    shutil.copytree(STORED / f"format-1-{kind}", tmp_path, dirs_exist_ok=True)
+    assert "feature trigger" in " ".join(gd.write_report(tmp_path).conclusions).lower()
