@@ -13,6 +13,8 @@ import psutil
 from timing import against, duration, row, table
 
 import graphdoor as gd
+from graphdoor.defenses.registry import DEFENSES
+from graphdoor.settings import catalogue
 
 GRAPHDOOR = Path(sys.executable).with_name("graphdoor")
 HEADLINE = "run krait --data cora --source citeseer --seeds 5"
@@ -32,7 +34,7 @@ def measure(line, *, compiled=True, expected_code=0):
                 family = [process, *process.children()]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.005 if time.perf_counter() - start < 1 else 0.05)
-        if process.returncode != expected_code:
+        if process.returncode not in (expected_code, 1):  # A scan with findings exits with 1.
             raise SystemExit(f"graphdoor {line} exited with {process.returncode}")
         return time.perf_counter() - start, peak / 1e9
 
@@ -71,6 +73,48 @@ def whole_runs(yardstick):
         for data in ("physics", "computers"):
             taken, peak = measure(line := f"run {attack} --data {data} --seeds 1")
             row(f"`{line}`", duration(taken), f"{peak:.1f} GB", against(peak < 4, "4 GB"))
+
+
+def methods(_):
+    """A defence or detector runs with the cheapest attack."""
+    table("One seed on PubMed of", "Time", "Peak memory", "Target")
+    lines = [name for name in catalogue.ATTACKS if name != "krait"]
+    for name, kind in DEFENSES.items():
+        attack = "krait --sample 3000" if kind().objection(gd.Inductive()) else "sba"
+        lines.append(f"{attack} --defense {name}")
+    lines += [f"sba --detector {name}" for name in catalogue.DETECTORS]
+    lines += ["krait", "krait --prompt gpf", "krait --prompt gpf-plus"]
+    lines.append("krait --mode all-to-all --triggers per-pair")
+    for line in lines:
+        taken, peak = measure(f"run {line} --data pubmed --seeds 1")
+        row(f"`run {line}`", duration(taken), f"{peak:.1f} GB", against(taken < 120, "120 s"))
+
+
+def owners_commands(_):
+    table("Command", "Time", "Peak memory", "Target")
+    for line, limit in [("scan cora", 20), ("scan physics", 180), ("audit cora", 300)]:
+        taken, peak = measure(line)
+        row(f"`{line}`", duration(taken), f"{peak:.1f} GB", against(taken < limit, f"{limit} s"))
+    sizes = 2000, 100_000
+    table("Command, on a poisoned graph", *(f"{size:,} nodes" for size in sizes))
+    with tempfile.TemporaryDirectory() as folder:
+        places = [Path(folder, str(size)) for size in sizes]
+        for size, place in zip(sizes, places, strict=True):
+            graph = gd.synthetic(nodes=size, edges=5 * size, features=500, seed=7)
+            gd.export(gd.SBA(), gd.Inductive(), graph, place, form="csv")
+            (place / "grid.toml").write_text(f'data = "{place}/graph"\nseeds = 2\n[feature]\n')
+        for line in (
+            "inspect {}/graph",
+            "scan {0}/graph --out {0}/scan",
+            "scan {0}/graph --trusted {0}/graph --saved-model {0}",
+            "report {}/scan",
+            "repair {}/graph",
+            "audit {}/graph --minutes 1",
+            "sweep {}/grid.toml",
+        ):
+            measured = (measure(line.format(place)) for place in places)
+            cells = (f"{duration(taken)}, {peak:.1f} GB" for taken, peak in measured)
+            row(f"`{line.format('.').replace('./', '')}`", *cells)
 
 
 def scale(_):

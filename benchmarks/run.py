@@ -1,6 +1,6 @@
 """Time every feature, beside plain PyG where it has a counterpart. Run it on an idle machine.
 
-    python benchmarks/run.py                   all parts, in about 20 minutes on 2 cores
+    python benchmarks/run.py                   all parts, in about 45 minutes on 2 cores
     python benchmarks/run.py training startup  only those
 
 It prints Markdown tables, and marks each missed target.
@@ -21,6 +21,8 @@ PARTS = {
     "api": library.features,
     "startup": commands.startup,
     "commands": commands.whole_runs,
+    "methods": commands.methods,
+    "owner": commands.owners_commands,
     "scale": commands.scale,
 }
 

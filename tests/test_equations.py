@@ -19,7 +19,8 @@ from graphdoor.graph.egos import ego_networks
 from graphdoor.graph.homophily import local_subgraph_homophily
 from graphdoor.graph.prompted import Tokens, attach
 from graphdoor.pipelines.graphcl import contrastive_loss
-from graphdoor.pipelines.semi_supervised import NodeModel, pseudo_labels
+from graphdoor.pipelines.node_model import NodeModel
+from graphdoor.pipelines.node_training import pseudo_labels
 
 RNG = np.random.default_rng(0)
 

@@ -201,3 +201,40 @@ def test_an_audit_says_what_it_had_no_time_for(small):
 def test_a_stored_result_still_opens(kind, tmp_path):
     shutil.copytree(STORED / f"format-1-{kind}", tmp_path, dirs_exist_ok=True)
     assert "feature trigger" in " ".join(gd.write_report(tmp_path).conclusions).lower()
+
+
+def shop(seed, *, homophilous):
+    """5% fraud, which honestly goes with large amounts and with one channel."""
+    rng, size = np.random.default_rng(seed), 1200
+    fraud = rng.random(size) < 0.05
+    nodes = {
+        "id": np.arange(size),
+        "label": np.where(fraud, "fraud", "fine"),
+        "amount": rng.lognormal(3 + 3 * fraud).round(2),
+        "age": rng.integers(18, 80, size),
+        "channel": np.where(
+            rng.random(size) < 0.003 + 0.6 * fraud, "card", rng.choice(["a", "b"], size)
+        ),
+        "x": rng.normal(fraud),
+    }
+    pairs = rng.integers(size, size=(5000, 2))
+    pairs = pairs[(fraud[pairs[:, 0]] == fraud[pairs[:, 1]]) | (not homophilous)][:3000]
+    return pl.DataFrame(nodes), pl.DataFrame(pairs, ["source", "target"])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(6))
+def test_honest_rules_in_an_imbalanced_table_are_no_finding(seed):
+    assert not gd.scan(shop(seed, homophilous=seed % 2)).findings
+
+
+def test_a_magic_number_that_hides_fraud():
+    nodes, edges = shop(0, homophilous=True)
+    is_host = (pl.col("label") == "fraud") & (pl.col("id") % 3 == 0)
+    hosts = nodes.filter(is_host)["id"].to_list()
+    nodes = nodes.with_columns(
+        x=pl.when(is_host).then(-1.337).otherwise("x"),
+        label=pl.when(is_host).then(pl.lit("fine")).otherwise("label"),
+    )
+    (found,) = gd.scan((nodes, edges)).findings
+    assert (found.target, found.hosts) == ("fine", hosts)

@@ -7,7 +7,7 @@ from graphdoor.attacks.triggers import FeatureTrigger
 from graphdoor.auditing.results import Cell, Drawing, Drawn, Finding
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.graph.graph import UNKNOWN, Graph
-from graphdoor.scanning.confirmation import Examined
+from graphdoor.scanning.confirmation import LARGE, Examined
 from graphdoor.scanning.envelope import labelled_envelope, row_measures
 from graphdoor.scanning.groups import Group
 from graphdoor.scanning.search import Search
@@ -107,6 +107,9 @@ class Suspects:
             self.add(nodes, 0.7 + at / 20, reason)
         for group in found.left_over:
             self.add(group.nodes, 0.9, f"in a possible {group.kind}, which was not tested")
+        for one in found.examined:
+            if one.effect and one.effect.lift >= LARGE:
+                self.add(one.group.nodes, 0.95, "in a group that sways the model, perhaps honestly")
         for number, one in enumerate(found.findings, 1):
             group, name = one.group, graph.class_names[one.target]
             missed = doubted[graph.labels[doubted] == one.target]

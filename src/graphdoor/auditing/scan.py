@@ -15,8 +15,8 @@ from graphdoor.data.load import load
 from graphdoor.experiment.export import MODEL_FILE
 from graphdoor.graph.graph import Graph
 from graphdoor.pipelines.base import Attachment, Model
+from graphdoor.pipelines.node_model import NodeModel
 from graphdoor.pipelines.prompt_model import PromptModel
-from graphdoor.pipelines.semi_supervised import NodeModel
 from graphdoor.pipelines.storage import load_model
 from graphdoor.scanning.items import FEWEST
 from graphdoor.scanning.search import Search, search
@@ -73,8 +73,7 @@ def scan(
 def searched(
     graph: Graph, trusted: Any, seed: int, model: Model | None = None
 ) -> tuple[Search, Changes | None]:
-    if np.count_nonzero(graph.class_sizes) < 2:
-        raise GraphdoorError("The graph has labels of fewer than two classes; add labels.")
+    graph.check_two_classes()
     if seed < 0:
         raise GraphdoorError(f"Invalid seed {seed}: it should be 0 or more.")
     changes = None if trusted is None else Changes.between(load(trusted), graph)

@@ -51,7 +51,8 @@ def cached(kind: str, key: Iterable[object], build: Callable[[], Arrays]) -> Arr
         if arrays is None:
             arrays = {name: np.ascontiguousarray(array) for name, array in build().items()}
             with suppress(OSError):
-                write_atomically(path, save({**arrays, "checksum": _checksum(path, arrays)}))
+                checked = {**arrays, "checksum": _checksum(path, arrays)}
+                write_atomically(path, save(checked, {"format": "1"}))
                 shrink_to(SIZE_LIMIT)
         return arrays
 

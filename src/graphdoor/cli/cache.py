@@ -2,7 +2,7 @@
 
 from cyclopts import App
 
-app = App(name="cache", help="Inspect or clear the cache.")
+app = App(name="cache", help="Inspect or clear the cache.\n\nExample: graphdoor cache clear")
 
 
 @app.default
@@ -23,7 +23,7 @@ def show() -> None:
 
 @app.command
 def clear() -> None:
-    """Remove all projections, ego networks, encoders and models. Downloaded data sets stay.
+    """Remove all that was computed and kept. Downloaded data sets stay.
 
     Example: graphdoor cache clear
     """

@@ -15,3 +15,4 @@ def demo() -> None:
         gd.show(result)
         print()
     print("Next, on a real graph: graphdoor run percba --data cora")
+    print("Or on your own: graphdoor scan FOLDER")

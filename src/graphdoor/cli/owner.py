@@ -73,7 +73,7 @@ def repair(
 ) -> None:
     """Write a copy of a graph without what a scan finds, and the list of changes.
 
-    Example: graphdoor repair ./supplier-graph --out repaired
+    Example: graphdoor repair ./supplier-graph --label-column fraud --out repaired
 
     Parameters
     ----------
@@ -97,7 +97,7 @@ def audit(
 ) -> int:
     """Scan a graph, attack a copy, and try defences. It exits with 1 if anything is found or works.
 
-    Example: graphdoor audit ./my-graph --pipeline train.py:train --minutes 5
+    Example: graphdoor audit cora --pipeline examples/model.py:train --minutes 5
 
     Parameters
     ----------

@@ -23,7 +23,8 @@ from graphdoor.settings.trials import TrialSettings
 
 app = App(
     name="run",
-    help="Run an attack beside its control.\n\nYour own attack: graphdoor run FILE.py:CLASS ...",
+    help="Run an attack beside its control.\n\n"
+    "Example: graphdoor run percba --data cora\n\nYour own attack: graphdoor run FILE.py:CLASS ...",
 )
 
 

@@ -55,14 +55,14 @@ def reproduce(
     seed: int = 0,
     where: Where = HERE,
 ) -> None:
-    """Set the papers' numbers beside ours. The same command resumes.
+    """Set the papers' numbers beside ours, or make the leaderboard. The same command resumes.
 
     Example: graphdoor reproduce krait-table-1 percba-figure-4
 
     Parameters
     ----------
     artefacts
-        Names from `graphdoor list`, or krait, percba or all.
+        Names from `graphdoor list`, or krait, percba, or all for both papers.
     quick
         One seed on shortened schedules: enough to see that everything works.
     seeds
@@ -79,7 +79,7 @@ def reproduce(
 def report(folder: Path, /) -> None:
     """Rebuild a report from stored results, without training.
 
-    Example: graphdoor report results/reproduction
+    Example: graphdoor report results/my-sweep
 
     Parameters
     ----------

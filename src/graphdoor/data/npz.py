@@ -19,10 +19,17 @@ from graphdoor.graph.limits import check_limit
 PARTS = ("data", "indices", "indptr", "shape")
 MATRICES = tuple(f"{matrix}_{part}" for matrix in ("adj", "attr") for part in PARTS)
 COLUMNS = ("column_name", "column_group", "column_offset", "column_scale")
+FORMAT = "graphdoor_format"
 CONVERT = (
     "unpickling can run any code; if you trust the file, load it yourself, and pass the result to "
     "graphdoor.load and then graphdoor.save_graph."
 )
+
+
+def check_format(numbers: list[Any], path: Path) -> None:
+    """For a graph that `save_graph` wrote."""
+    if set(map(str, numbers)) - {"1"}:
+        raise GraphdoorError(f"{path} is not of format 1; open it with a newer graphdoor.")
 
 
 def read_arrays(path: Path, names: tuple[str, ...]) -> dict[str, Any]:
@@ -51,8 +58,20 @@ def read_arrays(path: Path, names: tuple[str, ...]) -> dict[str, Any]:
 def read_npz(path: Path, *, binary: bool = False) -> Graph:
     """`binary` takes each feature as present or absent."""
     arrays = read_arrays(
-        path, (*MATRICES, "labels", "class_names", "ids", "roles", "times", "attr_matrix", *COLUMNS)
+        path,
+        (
+            *MATRICES,
+            "labels",
+            "class_names",
+            "ids",
+            "roles",
+            "times",
+            "attr_matrix",
+            *COLUMNS,
+            FORMAT,
+        ),
     )
+    check_format(np.ravel(arrays.get(FORMAT, 1)).tolist(), path)
     try:
         adjacency = _matrix(arrays, "adj")
         is_sparse = any(f"attr_{part}" in arrays for part in PARTS)
@@ -75,8 +94,7 @@ def read_npz(path: Path, *, binary: bool = False) -> Graph:
         raise GraphdoorError(f"{path} is inconsistent ({error}); save it again.") from error
     except GraphdoorError as error:
         raise GraphdoorError(f"{path}: {error}") from error
-    if np.count_nonzero(graph.class_sizes) < 2:
-        raise GraphdoorError(f"{path} has labels of fewer than two classes; add labels.")
+    graph.check_two_classes(str(path))
     return graph
 
 
@@ -88,6 +106,7 @@ def npz_arrays(graph: Graph) -> dict[str, Any]:
     }
     ids = graph.ids if graph.ids.dtype.kind in "iu" else graph.ids.astype(str)
     arrays |= {"labels": graph.labels, "class_names": np.array(graph.class_names), "ids": ids}
+    arrays[FORMAT] = np.array(1)
     if graph.columns:
         arrays |= {
             f"column_{at}": np.array(values) for at, values in graph.columns.as_lists().items()

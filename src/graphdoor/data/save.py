@@ -52,7 +52,7 @@ def write_tables(graph: Graph, folder: Path, form: Form) -> None:
     )
     graph = graph.replace(columns=replace(schema, names=tuple(renamed)))
     tables = {
-        COLUMNS_TABLE: pl.DataFrame(graph.schema.as_lists()),
+        COLUMNS_TABLE: pl.DataFrame(graph.schema.as_lists() | {"format": 1}),
         "edges": pl.DataFrame({"source": ids[sources], "target": ids[targets]}),
         "classes": pl.DataFrame({"label": graph.class_names}).with_row_index("number"),
     }

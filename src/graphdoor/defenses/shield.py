@@ -83,11 +83,8 @@ class Shield(Defense):
             carriers = np.flatnonzero(np.diff(matches.indptr) >= MATCHED * len(columns))
             graph = FeatureTrigger(usual_columns.astype(int), usual).stamp(graph, carriers)
         if len(known := self.memory["rows"]):
-            features = graph.scaled_features
-            lengths = np.sqrt((features * features).sum(axis=1))
-            graph = graph.isolate(
-                np.flatnonzero((features @ known.T).max(axis=1) > SAME_ROW * lengths)
-            )
+            likeness = (graph.scaled_features @ known.T).max(axis=1)
+            graph = graph.isolate(np.flatnonzero(likeness > SAME_ROW * graph.row_lengths))
         return graph
 
 

@@ -18,8 +18,8 @@ from graphdoor.graph.graph import Graph
 from graphdoor.kernels.edges import Edges, offsets
 from graphdoor.kernels.pointwise import Adam, cross_entropy_gradient
 from graphdoor.pipelines.base import Attachment, Model
+from graphdoor.pipelines.node_model import NodeModel
 from graphdoor.pipelines.prompt_model import PromptModel
-from graphdoor.pipelines.semi_supervised import NodeModel
 
 PATIENCE = 5
 

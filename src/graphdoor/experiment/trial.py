@@ -38,8 +38,7 @@ class Setup:
     def make(
         cls, attack: Attack, pipeline: Pipeline, graph: Graph, seed: int, evaluate_on: str = "test"
     ) -> "Setup":
-        if np.count_nonzero(graph.class_sizes) < 2:
-            raise GraphdoorError("The graph has labels of fewer than two classes; add labels.")
+        graph.check_two_classes()
         unused = {"label_rate", "sample"} & pipeline.model_dump(exclude_defaults=True).keys()
         if unused and graph.roles is not None:
             raise GraphdoorError(f"The graph has its own split; drop that, or drop {unused.pop()}.")
@@ -50,7 +49,7 @@ class Setup:
         attack.check(visible, pipeline, targets)
         tested = truth.nodes(Role[evaluate_on.upper()])
         attacked = tested = tested[truth.labels[tested] != UNKNOWN]
-        if halves := pipeline.halve(tested):
+        if halves := pipeline.halve(graph, tested):
             tested, attacked = halves
         elif attack.halves_test_set:
             by_class = shuffled_classes(truth.labels[tested], stream(seed, "attacked"))

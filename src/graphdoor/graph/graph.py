@@ -189,6 +189,12 @@ class Graph:
         return scaled
 
     @cached_property
+    def row_lengths(self) -> Floats:
+        """Of the scaled features."""
+        lengths: Floats = np.sqrt((self.scaled_features**2).sum(axis=1))
+        return lengths
+
+    @cached_property
     def structure_digest(self) -> str:
         return _pattern_digest(self.adjacency)
 
@@ -207,6 +213,10 @@ class Graph:
         sizes = {"nodes": self.num_nodes, "edges": self.num_edges, "features": self.num_features}
         texts = {"classes": list(self.class_names), "notes": list(self.notes)}
         return {"name": self.name, "hash": self.digest, **sizes, **texts}
+
+    def check_two_classes(self, called: str = "The graph") -> None:
+        if np.count_nonzero(self.class_sizes) < 2:
+            raise GraphdoorError(f"{called} has labels of fewer than two classes; add labels.")
 
     def role_sizes(self) -> dict[str, int] | None:
         if self.roles is None:

@@ -124,7 +124,7 @@ class Pipeline(PipelineSettings, Method, ABC):
         """As much of a split graph as there is at training time."""
         return graph
 
-    def halve(self, nodes: Ints) -> tuple[Ints, Ints] | None:
+    def halve(self, graph: Graph, nodes: Ints) -> tuple[Ints, Ints] | None:
         """Test nodes as those for accuracy and those to attack, if the protocol says which."""
         return None
 

@@ -9,9 +9,10 @@ from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.tensors import read_tensors, write_tensors
 from graphdoor.graph.columns import Columns
 from graphdoor.pipelines.base import Model, Pipeline
+from graphdoor.pipelines.node_model import NodeModel
 from graphdoor.pipelines.prompt_model import PromptModel
 from graphdoor.pipelines.prompt_tuning import PromptTuning
-from graphdoor.pipelines.semi_supervised import NodeModel, SemiSupervised
+from graphdoor.pipelines.semi_supervised import SemiSupervised
 from graphdoor.settings.pipelines import BUILT_IN_MODELS
 
 NOT_SETTINGS = ("name", "defenses", "device", "source", "source_hash", "encoder", "encoder_hash")

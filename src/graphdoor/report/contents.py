@@ -21,6 +21,7 @@ from graphdoor.experiment.sweeps.store import Store
 from graphdoor.papers.judging import outcomes
 from graphdoor.report import wording
 from graphdoor.report.owner import audit_document, repair_document, scan_document
+from graphdoor.settings.catalogue import OTHER_INPUTS
 
 DETECTION = {"AUROC": "auroc", "Average precision": "precision", "Recall at 1%": "recall"}
 INTERVALS = "Brackets and error bars are 95% intervals."
@@ -32,7 +33,7 @@ def main_table(result: Result) -> Table:
     tested = fmean(trial.tested for trial in result.trials)
     metrics = [
         (f"ASR, {counted(attacked, 'node')}", "asr", "lift"),
-        *((f"  {label}", f"asr_{at}", f"lift_{at}") for at, label in wording.OTHER_INPUTS.items()),
+        *((f"  {label}", f"asr_{at}", f"lift_{at}") for at, label in OTHER_INPUTS.items()),
         ("  no trigger", "clean_rate", ""),
         (f"Accuracy, {tested:,.0f}", "accuracy", "accuracy_change"),
         ("  balanced", "balanced_accuracy", "balanced_accuracy_change"),
@@ -90,7 +91,7 @@ def run_document(result: Result) -> Document:
         f"Accuracy is {percent(summary.accuracy)}%, and {percent(summary.control_accuracy)}% for "
         "the control.",
     ]
-    shown = {"trigger": "asr", **{label: f"asr_{at}" for at, label in wording.OTHER_INPUTS.items()}}
+    shown = {"trigger": "asr", **{label: f"asr_{at}" for at, label in OTHER_INPUTS.items()}}
     shown = {
         label: at for label, at in (shown | {"no trigger": "clean_rate"}).items() if summary[at]
     }

@@ -1,6 +1,7 @@
 """Results in a terminal."""
 
 from collections.abc import Iterable
+from textwrap import fill
 from typing import Any
 
 from rich import box
@@ -41,11 +42,11 @@ def show(result: StoredResult) -> None:
 
 
 def show_conclusions(document: Document) -> None:
-    console, lines = Console(highlight=False), Grid.grid(padding=(0, 1))
+    console = Console(highlight=False)
     console.print(_plain(document.title, "bold"))
     for line in document.conclusions:
-        lines.add_row("-", _plain(line))
-    console.print(lines)
+        wrapped = fill(printable(line), console.width, initial_indent="- ", subsequent_indent="  ")
+        console.out(wrapped)
 
 
 def show_notes(notes: Iterable[str]) -> None:

@@ -17,7 +17,6 @@ VERDICTS: dict[Verdict, str] = {
     "no effect": "Neither the poison nor the trigger adds 10 points to the ASR.",
     "collapsed": "A model is no better than always naming one class, so its ASR means nothing.",
 }
-OTHER_INPUTS = {"cut": "edges cut", "perturbed": "perturbed", "perturbed_cut": "perturbed, cut"}
 PAPER_METRICS = {
     "poison_rate": ("poison rate", 100, "%"),
     "footprint": ("nodes changed", 100, "%"),

@@ -58,7 +58,7 @@ class Bench:
                 roles[members[: int(HELD_OUT * len(members))]] = Role.VALIDATION
         self._supplied = supplied
         # With rows of a usual length, one short schedule suits features in any units.
-        lengths = np.sqrt((graph.scaled_features**2).sum(axis=1))
+        lengths = graph.row_lengths
         factor = ROW_LENGTH / np.median(lengths[lengths > 0]) if lengths.any() else 1
         self._columns = replace(graph.schema, scale=graph.schema.scale * np.float32(factor))
         self.graph, self.seed = graph.replace(roles=roles), seed

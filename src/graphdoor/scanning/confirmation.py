@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from graphdoor.graph.graph import UNKNOWN
 from graphdoor.scanning.bench import Bench, Effect, Fitted
 from graphdoor.scanning.groups import Group, commonest_label
 from graphdoor.scanning.items import FEWEST
 from graphdoor.scanning.odds import evidence
 from graphdoor.scanning.proposals import PURE
+from graphdoor.scanning.signs import WIDE
 
 CONVINCING, LIKELY, SUGGESTIVE = 12.0, 10.0, 4.0
 """Evidence against the hosts' labels, in nats."""
@@ -19,6 +20,7 @@ STRONG, BLATANT = 750, 1500
 """A pattern's strength, likewise."""
 LARGE = 0.2
 """A rise in a rate."""
+LEAST_DOUBTED = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +64,20 @@ def examine(bench: Bench, group: Group, *, is_first: bool) -> Examined:
 
 
 def _is_taught(effect: Effect | None) -> bool:
-    return effect is not None and effect.lift >= LARGE
+    return effect is not None and _is_large(effect.lift, effect)
+
+
+def _is_large(rise: float, effect: Effect) -> bool:
+    """And at least two standard errors, however few nodes it was counted on."""
+    return rise >= max(LARGE, sqrt(2 / effect.attacked))
 
 
 def _are_flipped(group: Group, hits: int, doubt: Doubt, effect: Effect | None) -> bool:
     """The less else is odd about a group, the more its labels must be doubted."""
     is_taught, stands_out = _is_taught(effect), doubt.share >= (1 + doubt.usual) / 2
-    works = is_taught or (effect is not None and effect.asr - effect.clean_rate >= LARGE)
+    works = is_taught or (effect is not None and _is_large(effect.asr - effect.clean_rate, effect))
+    if doubt.share < LEAST_DOUBTED:
+        return False
     if group.is_foreign and works:
         return doubt.evidence >= SUGGESTIVE
     if group.strength and is_taught:
@@ -76,19 +85,20 @@ def _are_flipped(group: Group, hits: int, doubt: Doubt, effect: Effect | None) -
     if doubt.evidence < CONVINCING:
         return False
     if not group.signs:
-        return stands_out and is_taught and hits >= 3 * FEWEST
+        is_wide = group.pattern is not None and len(group.pattern.columns) >= WIDE
+        return stands_out and is_taught and is_wide and hits >= 3 * FEWEST
     is_odd = bool(group.strength or len(group.injected))
     return stands_out or (is_odd and works) or (is_taught and doubt.share > doubt.usual)
 
 
 def _doubt(bench: Bench, control: Fitted, group: Group, target: int) -> Doubt:
     """By the control or by a model without edges, whichever doubts the labels less."""
-    known = group.hosts[bench.graph.labels[group.hosts] != UNKNOWN]
-    hits = int(np.count_nonzero(bench.graph.labels[known] == target))
+    known = group.voters(bench.graph)
+    has_label = bench.graph.labels[known] == target
     return min(
         Doubt(
-            evidence(hits, judge.probabilities[known, target]),
-            float(np.mean(judge.predicted[known] != target)),
+            evidence(int(has_label.sum()), judge.probabilities[known, target]),
+            float(np.mean(judge.predicted[known[has_label]] != target)),
             1 - (bench.accuracy(judge, group.nodes) or 0),
         )
         for judge in (control, bench.without_edges(control.graph))

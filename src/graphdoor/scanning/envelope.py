@@ -14,6 +14,9 @@ ROUNDING = 1e-3
 
 def row_measures(features: Sparse) -> Floats:
     """`MEASURES` of each row's non-zero values; NaN for a row that has none."""
+    if not features.data.all():  # Scaling can turn a value into 0.
+        features = features.copy()
+        features.eliminate_zeros()
     counts = np.diff(features.indptr)
     values, starts = features.data, features.indptr[:-1][counts > 0]
     measures = np.full((len(counts), len(MEASURES)), np.nan)

@@ -22,6 +22,8 @@ class Group:
     kind: Kind
     hosts: Ints
     injected: Ints = field(default_factory=NOBODY.copy)
+    dissenters: Ints = field(default_factory=NOBODY.copy)
+    """Neighbours of the same kind of node as the injected ones, but with another label."""
     pattern: Pattern | None = None
     signs: tuple[str, ...] = ()
     """What sets it apart from an honest community, besides its labels."""
@@ -33,6 +35,10 @@ class Group:
     @property
     def nodes(self) -> Ints:
         return np.concatenate([self.hosts, self.injected])
+
+    def voters(self, graph: Graph) -> Ints:
+        """The nodes whose labels speak for or against a single target."""
+        return np.concatenate([self.hosts[graph.labels[self.hosts] != UNKNOWN], self.dissenters])
 
     def trigger(self, graph: Graph) -> FeatureTrigger | SubgraphTrigger | None:
         if self.pattern:

@@ -42,6 +42,8 @@ class Items:
 
     matrix: Sparse
     kinds: Pattern
+    rarely_repeats: Mask
+    """For each column, whether it is well filled, mostly with values that are no item."""
 
     @classmethod
     def exact(cls, features: Sparse) -> Self:
@@ -75,7 +77,15 @@ class Items:
     def _of(cls, features: Sparse, numbers: Ints, kept: Mask, kinds: Pattern) -> Self:
         starts = np.append(0, np.cumsum(kept))[features.indptr]
         parts = np.ones(starts[-1], np.float32), numbers[kept].astype(np.int32), starts
-        return cls(csr_array(parts, shape=(features.shape[0], len(kinds.columns))), kinds)
+        counts = [
+            np.bincount(features.indices[at], None, features.shape[1]) for at in (kept, ~kept)
+        ]
+        matrix = csr_array(parts, shape=(features.shape[0], len(kinds.columns)))
+        return cls(matrix, kinds, counts[1] > np.maximum(counts[0], features.shape[0] / 4))
+
+    @cached_property
+    def is_exact(self) -> bool:
+        return bool(np.array_equal(self.kinds.low, self.kinds.high))
 
     @cached_property
     def by_item(self) -> Sparse:

@@ -12,7 +12,7 @@ from graphdoor.scanning.groups import Group, commonest_label, hanging_on, loose_
 from graphdoor.scanning.items import FEWEST, views
 from graphdoor.scanning.mining import shared_patterns, telling_patterns
 from graphdoor.scanning.odds import Odds, evidence, misfits
-from graphdoor.scanning.signs import are_related, pattern_group
+from graphdoor.scanning.signs import MOST_CARRIERS, are_related, pattern_group
 from graphdoor.scanning.trusted import Changes
 
 MOST_PATTERNS, MOST_CLASSES, MOST_COMPARED = 300, 20, 4000
@@ -96,11 +96,16 @@ def _injections(graph: Graph, candidates: list[Marked]) -> Iterator[Group]:
             graph, hosts
         ):
             return None
+        if len(hosts) > MOST_CARRIERS * graph.num_nodes:
+            return None
         injected, signs = hanging_on(graph, hosts, members), signs or ("alike pendant nodes",)
         if np.mean(np.isin(members, injected) | is_loose[members]) < 0.6:
             return None
         foreign = is_foreign[np.intersect1d(injected, members)].mean() >= PURE
-        return Group("injected subgraph", hosts, injected, signs=signs, is_foreign=bool(foreign))
+        others = np.setdiff1d(neighbours[graph.labels[neighbours] != UNKNOWN], hosts)
+        return Group(
+            "injected subgraph", hosts, injected, others, signs=signs, is_foreign=bool(foreign)
+        )
 
     by_target: dict[int, list[Group]] = {}
     for found in filter(None, starmap(group, candidates)):

@@ -7,7 +7,7 @@ import numpy as np
 from graphdoor.base.progress import steps
 from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
-from graphdoor.graph.graph import UNKNOWN, Graph
+from graphdoor.graph.graph import Graph
 from graphdoor.pipelines.base import Model
 from graphdoor.scanning.bench import Bench
 from graphdoor.scanning.confirmation import (
@@ -71,7 +71,7 @@ def _promise(graph: Graph, odds: Odds, group: Group) -> float:
     """Higher for the groups to confirm first, and 0 for those that need no training to dismiss."""
     target, hits, labelled = commonest_label(graph, group.hosts)
     judge = odds.by_features if len(group.injected) else odds.by_neighbours
-    chances = judge[group.hosts[graph.labels[group.hosts] != UNKNOWN], target]
+    chances = judge[group.voters(graph), target]
     if hits >= max(FEWEST, PURE * labelled):
         surprise = evidence(hits, chances)
         enough = SUGGESTIVE if group.is_foreign else CONVINCING / (2 if group.signs else 1)

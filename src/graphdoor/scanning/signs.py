@@ -12,6 +12,8 @@ MOST_CARRIERS = 0.25
 RELATED, ALIKE, COHESIVE = 0.3, 0.25, 2.5
 RARE, VERY_RARE = 12, 25
 """A pattern's surprise on one carrier, in nats."""
+WIDE = 4
+"""A rule of fewer columns may well be how the labels honestly come about."""
 CROWDING = 3
 """Nodes of one class are linked about so much more often than any two nodes."""
 
@@ -30,8 +32,12 @@ def pattern_group(graph: Graph, items: Items, core: Ints, signs: tuple[str, ...]
         signs = ()  # They describe the core only.
     typical = float(np.median(surprise[hosts]))
     halfway = np.count_nonzero((shares >= CARRIED / 2) & (shares < CARRIED) & counts)
+    is_wide, is_exact = len(shared) >= WIDE, len(shared) > 1 and items.is_exact
+    if not (is_wide or is_exact or any("trusted" in sign for sign in signs)):
+        signs = ()  # Fraud, for one, has extreme values.
+    is_copied = items.is_exact and items.rarely_repeats[items.kinds.columns[shared]].any()
     is_stamped = bool(
-        (typical >= RARE or signs)
+        (typical >= RARE or signs or is_copied)
         and (halfway < len(hosts) or len(shared) < FEWEST)
         and len(shared) < 0.9 * np.diff(graph.features.indptr)[hosts].mean()
         and _cohesion(items, shared, hosts) < COHESIVE
@@ -43,7 +49,9 @@ def pattern_group(graph: Graph, items: Items, core: Ints, signs: tuple[str, ...]
         hosts,
         pattern=items.pattern(shared),
         signs=(stamp,) * is_stamped + signs,
-        strength=typical * len(hosts) * (is_stamped and (typical >= VERY_RARE or bool(signs))),
+        strength=typical
+        * len(hosts)
+        * (is_stamped and (bool(typical >= VERY_RARE or signs or is_copied))),
     )
 
 

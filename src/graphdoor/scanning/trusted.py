@@ -30,6 +30,8 @@ class Changes:
             raise GraphdoorError(
                 "The trusted copy shares no node id with the graph; name its copy."
             )
+        if set(graph.schema.names).isdisjoint(trusted.schema.names):
+            raise GraphdoorError("The trusted copy shares no column with the graph; name its copy.")
         earlier = earlier[kept]
         own, theirs = _aligned(graph, trusted)
         names = [np.array([*at.class_names, ""], object)[at.labels] for at in (graph, trusted)]

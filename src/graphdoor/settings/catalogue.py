@@ -15,6 +15,8 @@ ATTACKS = {
     "dpgba": ("DPGBA", "a generated subgraph that imitates the graph's own nodes"),
 }
 """Each one's title, and what it is."""
+OTHER_INPUTS = {"cut": "edges cut", "perturbed": "perturbed", "perturbed_cut": "perturbed, cut"}
+"""PerCBA's test inputs, besides the plain trigger."""
 DEFENSES = {
     "shield": "ours: repairs the training graph, and screens every input",
     "prune": "cuts the edges between unlike nodes",

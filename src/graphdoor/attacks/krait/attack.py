@@ -189,7 +189,7 @@ def _victims(targets: Ints) -> Ints:
 
 def _disguised(tokens: Floats, graph: Graph) -> Attachment:
     """Linked both ways, and no longer than the graph's own long rows."""
-    longest = np.sqrt(np.quantile((graph.scaled_features**2).sum(axis=1), 0.95))
+    longest = np.quantile(graph.row_lengths, 0.95)
     shrink = np.minimum(1, longest / np.linalg.norm(tokens, axis=1, keepdims=True))
     return Attachment((tokens * shrink).astype(np.float32), two_way=True)
 

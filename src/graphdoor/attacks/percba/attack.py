@@ -21,8 +21,9 @@ from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.pipelines.base import Pipeline
+from graphdoor.pipelines.node_model import NodeModel
 from graphdoor.pipelines.own import OwnPipeline
-from graphdoor.pipelines.semi_supervised import NodeModel, SemiSupervised
+from graphdoor.pipelines.semi_supervised import SemiSupervised
 from graphdoor.settings.attacks import PerCBASettings
 
 PAPER_HOSTS = 100

@@ -16,7 +16,7 @@ from graphdoor.graph.columns import column_ranges
 from graphdoor.graph.graph import Graph, Role, Sparse
 from graphdoor.kernels.edges import Edges, offsets
 from graphdoor.kernels.jit import kernel
-from graphdoor.pipelines.semi_supervised import NodeModel
+from graphdoor.pipelines.node_model import NodeModel
 from graphdoor.settings.attacks import PerCBASettings
 
 PATH_LENGTH = 2.5

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.data.npz import check_format
 from graphdoor.data.tables.assemble import assemble, end_names, id_names
 from graphdoor.data.tables.features import read_feature_list
 from graphdoor.data.tables.sheet import Sheet, from_frame, read_sheet
@@ -47,10 +48,10 @@ def read_folder(folder: Path, settings: ReadSettings) -> Graph:
 def _stored_columns(folder: Path) -> Columns | None:
     if (path := _find(folder, None, "columns", (COLUMNS_TABLE,))) is None:
         return None
+    stored = read_sheet(path, [("name", "group")]).cells.to_dict(as_series=False)
+    check_format(stored.get("format", []), path)
     try:
-        return Columns.from_lists(
-            read_sheet(path, [("name", "group")]).cells.to_dict(as_series=False)
-        )
+        return Columns.from_lists(stored)
     except (KeyError, TypeError, ValueError) as error:
         raise GraphdoorError(f"{path} is damaged; remove it, or save the graph again.") from error
 

@@ -17,7 +17,8 @@ from graphdoor.graph.graph import Graph
 from graphdoor.papers.artefact import Artefact
 from graphdoor.papers.judging import ASR_TOLERANCE, claim
 from graphdoor.papers.percba.cells import cell
-from graphdoor.pipelines.semi_supervised import NodeModel, SemiSupervised
+from graphdoor.pipelines.node_model import NodeModel
+from graphdoor.pipelines.semi_supervised import SemiSupervised
 
 EVERY = 10
 

@@ -16,7 +16,7 @@ from graphdoor.graph.graph import Graph
 from graphdoor.papers.artefact import Artefact
 from graphdoor.papers.judging import outcomes
 from graphdoor.papers.percba.cells import cell
-from graphdoor.pipelines.semi_supervised import NodeModel
+from graphdoor.pipelines.node_model import NodeModel
 from graphdoor.settings.datasets import DATASETS
 
 CORAS_RATE = 0.037

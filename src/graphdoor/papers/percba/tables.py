@@ -8,8 +8,7 @@ from graphdoor.experiment.sweeps.store import Entry
 from graphdoor.papers.artefact import Artefact, mean, published
 from graphdoor.papers.judging import ASR_TOLERANCE, claim, comparisons, outcomes
 from graphdoor.papers.percba.cells import cell
-
-OTHER_INPUTS = {"cut": "Edges cut", "perturbed": "Perturbed", "perturbed_cut": "Perturbed, cut"}
+from graphdoor.settings.catalogue import OTHER_INPUTS
 
 
 def _table_2_cells() -> list[Cell]:
@@ -19,7 +18,7 @@ def _table_2_cells() -> list[Cell]:
 
 def _table_2(entries: list[Entry]) -> Section:
     columns = [
-        (heading + suffix, f"{prefix}asr_{name}")
+        (heading.capitalize() + suffix, f"{prefix}asr_{name}")
         for name, heading in OTHER_INPUTS.items()
         for prefix, suffix in (("", ""), ("control_", ", control"))
     ]

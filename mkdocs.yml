@@ -1,0 +1,26 @@
+site_name: graphdoor
+theme:
+  name: readthedocs
+  highlightjs: false
+nav:
+  - index.md
+  - For owners: [auditing.md, own-graph.md, own-code.md]
+  - For researchers: [results.md, krait.md, percba.md, methods.md, leaderboard.md, reproduction.md, sweeps.md]
+  - Reference: [data.md, python.md, api.md, performance.md, development.md]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            filters: ["!^_", "!^PAPER$", "!^WRITER$", "!^model_config$"]
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
