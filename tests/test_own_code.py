@@ -183,7 +183,7 @@ def test_a_users_encoder_gives_the_same_embeddings_as_their_module(small, tmp_pa
         (gd.PerCBA(steps=3), SEMI.replace(model="gat"), False),
         (gd.PerCBA(steps=3), SEMI.replace(model=with_norm), True),
         (gd.Krait(method="modify"), PROMPT, False),
-        (gd.Krait(), gd.NoisyFeatures()(PROMPT), True),
+        (gd.Krait(), gd.NoisyFeatures(noise=0.2)(PROMPT), False),
         (gd.Krait(), PROMPT.replace(model=NET), True),
     ],
 )
@@ -193,7 +193,7 @@ def test_an_exported_model_and_trigger_predict_as_they_did(
     rows = gd.run(attack, victim, small, seeds=1).predictions.filter(input="trigger")
     gd.export(attack, victim, small, tmp_path)
     if needs_code:
-        with pytest.raises(gd.GraphdoorError, match="give its pipeline"):
+        with pytest.raises(gd.GraphdoorError, match="with its pipeline"):
             gd.load_model(tmp_path / "model.safetensors")
     model = gd.load_model(tmp_path / "model.safetensors", victim if needs_code else None)
     nodes = rows["id"].to_numpy()
@@ -204,7 +204,8 @@ def test_an_exported_model_and_trigger_predict_as_they_did(
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"), [("percba", [0.3811, 0.8805]), ("krait", [0.3238, 0.1393])]
+    ("name", "expected"),
+    [("percba", [0.3811, 0.8805]), ("krait", [0.3238, 0.1393]), ("sba", [0.4539, 0.4573])],
 )
 def test_an_export_of_format_1_still_predicts_the_same(name, expected):
     folder = Path(__file__).parent / "stored" / "format-1-export" / name
@@ -214,3 +215,13 @@ def test_an_export_of_format_1_still_predicts_the_same(name, expected):
         shown.graph, nodes, shown.attachment
     )
     assert found[:, 0] == pytest.approx(expected, abs=2e-4)
+
+
+def test_a_stored_graph_of_format_1_opens_and_a_later_one_is_refused(tmp_path):
+    folder = Path(__file__).parent / "stored" / "format-1-export" / "sba"
+    assert gd.load(folder / "graph.npz").digest == gd.load(folder / "graph").digest
+    np.savez(
+        tmp_path / "later.npz", **(dict(np.load(folder / "graph.npz")) | {"graphdoor_format": 2})
+    )
+    with pytest.raises(gd.GraphdoorError, match="newer graphdoor"):
+        gd.load(tmp_path / "later.npz")

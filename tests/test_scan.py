@@ -125,7 +125,7 @@ def test_the_commands_on_an_owners_files(cora, tmp_path, capsys, form):
     assert np.flatnonzero(repaired.labels[:2708] != cora.labels).tolist() == hosts.tolist()
     assert dict(changes["change"].value_counts().rows()) == {
         "label removed": HOSTS,
-        "features removed": 2 * HOSTS,
+        "node removed": 2 * HOSTS,
         "edge removed": 3 * HOSTS,
     }
     assert gd.load(data).digest == before
@@ -158,9 +158,7 @@ def test_a_saved_model_keeps_what_its_shield_learnt(cora, tmp_path):
     model, shown = victim.fit(poisoned, 0), stamped(cora, cora.nodes(gd.Role.TEST))[0]
     gd.save_model(model, tmp_path / "model")
     expected = model.predict(shown, shown.ids)
-    np.testing.assert_equal(
-        gd.load_model(tmp_path / "model", victim).predict(shown, shown.ids), expected
-    )
+    np.testing.assert_equal(gd.load_model(tmp_path / "model").predict(shown, shown.ids), expected)
     assert not np.allclose(replace(model, pipeline=victim).predict(shown, shown.ids), expected)
 
 
@@ -238,3 +236,58 @@ def test_a_magic_number_that_hides_fraud():
     )
     (found,) = gd.scan((nodes, edges)).findings
     assert (found.target, found.hosts) == ("fine", hosts)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_repair_leaves_the_rest_of_an_owners_tables_as_it_is(tmp_path, suffix):
+    nodes, edges = shop(0, homophilous=True)
+    is_host = (pl.col("label") == "fraud") & (pl.col("id") % 3 == 0)
+    nodes = nodes.with_columns(
+        x=pl.when(is_host).then(-1.337).otherwise("x"),
+        label=pl.when(is_host).then(pl.lit("fine")).otherwise("label"),
+        account=pl.col("id") + 147_983_588,
+    ).rename({"id": "key"})
+    (data := tmp_path / "data").mkdir()
+    for name, table in (("nodes", nodes), ("edges", edges.with_columns(weight=0.25))):
+        getattr(table, f"write_{suffix}")(data / f"{name}.{suffix}")
+    gd.repair(str(data), id_column="key", ignore_columns=["account"]).save(tmp_path / "out")
+    copy, read = tmp_path / "out/graph", getattr(pl, f"read_{suffix}")
+    repaired, changed = read(copy / f"nodes.{suffix}"), nodes["x"] == -1.337
+    assert read(copy / f"edges.{suffix}").equals(read(data / f"edges.{suffix}"))
+    assert repaired.filter(~changed).equals(nodes.filter(~changed))
+    assert repaired.drop("x", "label").equals(nodes.drop("x", "label"))
+    assert repaired.filter(changed)["label"].null_count() == changed.sum() > 0
+    assert -1.337 not in repaired["x"]
+
+
+@pytest.mark.parametrize("listed", ["csv", "json"])
+def test_a_repaired_feature_list_reads_as_the_repaired_graph(cora, tmp_path, listed):
+    gd.save_graph(stamped(cora, hosts_of(cora))[0], data := tmp_path / "data", "csv")
+    if listed == "json":
+        lists = pl.read_csv(data / "features.csv").group_by("node").agg("feature").rows()
+        (data / "features.json").write_text(json.dumps(dict(lists)))
+        (data / "features.csv").unlink()
+    (result := gd.repair(data)).save(tmp_path / "out")
+    assert result.changed == {"label removed": HOSTS, "value reset": 12 * HOSTS}
+    assert gd.load(tmp_path / "out/graph").digest == result.graph.digest
+
+
+def test_a_supplied_classifier_is_matched_by_class_name_and_checked(cora, tmp_path):
+    poisoned = stamped(cora, hosts_of(cora))[0]
+    gd.save_model(model := gd.Inductive().fit(poisoned, 0), tmp_path / "model")
+    labels = np.where(poisoned.labels < 0, -1, 6 - poisoned.labels)
+    reordered = poisoned.replace(labels=labels, class_names=cora.class_names[::-1])
+    assert gd.scan(reordered, saved_model=tmp_path / "model").findings[0].effect.asr > 0.5
+    for at, damage in enumerate((lambda x: x * np.nan, lambda x: x[:-1], np.float16)):
+        weights = model.weights | {"last.values": damage(model.weights["last.values"])}
+        gd.save_model(replace(model, weights=weights), tmp_path / str(at))
+        with pytest.raises(gd.GraphdoorError, match="is damaged"):
+            gd.scan(poisoned, saved_model=tmp_path / str(at))
+
+
+def test_many_flipped_labels_need_no_trigger(cora):
+    train = cora.nodes(gd.Role.TRAIN)
+    hosts = train[cora.labels[train] != TARGET][::6]
+    (found,) = gd.scan(cora.with_labels(hosts, TARGET)).findings
+    assert (found.kind, found.target) == ("flipped labels", cora.class_names[TARGET])
+    assert np.isin(found.hosts, hosts).mean() > 0.8

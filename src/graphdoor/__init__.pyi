@@ -54,6 +54,8 @@ from .experiment.contracts import check_detector as check_detector
 from .experiment.export import export as export
 from .experiment.result import Result as Result
 from .experiment.run import run as run
+from .experiment.storage import load_model as load_model
+from .experiment.storage import save_model as save_model
 from .experiment.sweeps.engine import sweep as sweep
 from .graph.centroids import centroid_similarity as centroid_similarity
 from .graph.facts import inspect as inspect
@@ -69,8 +71,6 @@ from .pipelines.own import OwnPipeline as OwnPipeline
 from .pipelines.prompt_tuning import PromptTuning as PromptTuning
 from .pipelines.semi_supervised import Inductive as Inductive
 from .pipelines.semi_supervised import SemiSupervised as SemiSupervised
-from .pipelines.storage import load_model as load_model
-from .pipelines.storage import save_model as save_model
 from .report.bars import progress_bars as progress_bars
 from .report.files import as_html as as_html
 from .report.files import write_report as write_report

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from graphdoor.scanning.screen import Screen
 from graphdoor.scanning.search import search
 from graphdoor.settings.trials import AuditSettings
 
+Tried = TypeVar("Tried")
 CHEAPEST_FIRST = ("feature", "sba", "percba", "gta", "ugba", "dpgba")
 HOST_SHARES, KRAIT_RATES = (0.002, 0.005, 0.015, 0.04), (0.005, 0.02, 0.1)
 TRIED_DEFENSES = ("shield", "prune", "rigbd", "od")
@@ -92,6 +93,14 @@ def _until(deadline: float) -> Iterator[None]:
         yield
 
 
+def _in_time(methods: list[Tried], deadline: float) -> Iterator[Tried]:
+    """The owner's own training announces no steps, so the time is also checked between trials."""
+    for method in methods:
+        if time.time() > deadline:
+            raise _OutOfTimeError
+        yield method
+
+
 def _scan(graph: Graph, seed: int, deadline: float) -> ScanResult | None:
     with _until(deadline):
         return scan(graph, seed=seed)
@@ -118,9 +127,7 @@ def _rising(name: str, graph: Graph) -> list[Attack]:
 def _expose(name: str, pipeline: Pipeline, graph: Graph, seed: int, deadline: float) -> Exposure:
     exposure, stage = Exposure(attack=name), "every budget"
     with _until(deadline):
-        if time.time() > deadline:
-            raise _OutOfTimeError
-        for attack in _rising(name, graph):
+        for attack in _in_time(_rising(name, graph), deadline):
             try:
                 setup = Setup.make(attack, pipeline, graph, seed)
             except GraphdoorError as error:
@@ -132,7 +139,7 @@ def _expose(name: str, pipeline: Pipeline, graph: Graph, seed: int, deadline: fl
             if rates.verdict in WORKS:
                 exposure.smallest_budget, stage = hosts, "the scan and the defences"
                 exposure.caught, stage = _is_caught(setup, planted), "further defences"
-                for defense in (DEFENSES[at]() for at in TRIED_DEFENSES):
+                for defense in _in_time([DEFENSES[at]() for at in TRIED_DEFENSES], deadline):
                     if not defense.objection(pipeline):
                         defended = Setup.make(attack, defense(pipeline), graph, seed)
                         exposure.defenses[defense.name] = _rates(defended, defended.plant())

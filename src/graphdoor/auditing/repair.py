@@ -1,7 +1,7 @@
 """Taking what a scan finds out of a graph."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,20 +12,29 @@ from graphdoor.auditing.scan import configuration, searched
 from graphdoor.base.arrays import Ints
 from graphdoor.base.threads import single_threaded
 from graphdoor.data.load import load
-from graphdoor.data.save import Form
+from graphdoor.data.tables.edit import Edit
+from graphdoor.data.tables.sources import open_folder
 from graphdoor.graph.graph import Graph
 from graphdoor.scanning.groups import NOBODY
+from graphdoor.settings.datasets import parse_data_name
+from graphdoor.settings.reading import ReadSettings
 
 
-def repair(data: Any, *, trusted: Any = None, seed: int = 0) -> RepairResult:
+def repair(data: Any, *, trusted: Any = None, seed: int = 0, **reading: Any) -> RepairResult:
     """A copy without the triggers and the hosts' labels, and the list of changes.
 
-    Injected nodes stay, without edges or features, so that every node keeps its row.
+    In the result's graph, injected nodes stay without edges or features, so that every node keeps
+    its row. If `data` names a folder of tables, read as `reading` says, `save` writes those tables
+    with only the changes made, and without the injected nodes.
 
     >>> repair("synthetic").changes.height
     0
     """
-    graph = load(data)
+    place = parse_data_name(data) if isinstance(data, str) else data
+    source = None
+    if isinstance(place, Path) and place.is_dir():
+        source = open_folder(place, ReadSettings(**reading))
+    graph = source.graph() if source else load(data, **reading)
     found, _ = searched(graph, trusted, seed)
     bench, repaired = found.bench, found.cleaned(graph)
     suspects, injected = (
@@ -42,17 +51,19 @@ def repair(data: Any, *, trusted: Any = None, seed: int = 0) -> RepairResult:
         changed=dict(changes.group_by("change", maintain_order=True).len().rows()),
         accuracy_before=accuracies[0],
         accuracy_after=accuracies[1],
-        form=_form(Path(graph.name)),
+        verdict=found.verdict,
+        labels_removed={
+            name: count
+            for name, count in zip(
+                graph.class_names, (graph.class_sizes - repaired.class_sizes).tolist(), strict=True
+            )
+            if count
+        },
+        form="tables" if source else "npz",
+        edit=Edit(source, graph, repaired, injected) if source else None,
         graph=repaired,
         changes=changes,
     )
-
-
-def _form(source: Path) -> Form | Literal["npz"]:
-    if not source.is_dir():
-        return "npz"
-    suffixes = {file.suffix.lower() for file in source.iterdir()}
-    return "csv" if ".csv" in suffixes else "parquet" if ".parquet" in suffixes else "tsv"
 
 
 def _changes(before: Graph, after: Graph, injected: Ints) -> pl.DataFrame:
@@ -82,7 +93,7 @@ def _changes(before: Graph, after: Graph, injected: Ints) -> pl.DataFrame:
                 old=np.take(before.class_names, before.labels[unlabelled]),
             ),
             rows("value reset", nodes, np.take(before.schema.names, columns), *values),
-            rows("features removed", np.unique(injected)),
+            rows("node removed", np.unique(injected)),
             rows("edge removed", ends[0], before.ids[ends[1]]),
         ]
     )

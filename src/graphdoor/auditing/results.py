@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import polars as pl
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, InstanceOf
 
-from graphdoor.data.save import Form, save_graph
+from graphdoor.data.save import save_graph
+from graphdoor.data.tables.edit import Edit
 from graphdoor.experiment.result import StoredResult, Verdict
 from graphdoor.graph.graph import Graph
 from graphdoor.scanning.bench import Effect
+from graphdoor.scanning.search import ScanVerdict
 
 Id = int | str
 
@@ -58,7 +60,7 @@ class ScanResult(StoredResult):
     WRITER: ClassVar[str] = "scan"
 
     kind: Literal["scan"] = "scan"
-    verdict: Literal["findings", "none-found", "inconclusive"]
+    verdict: ScanVerdict
     findings: list[Finding]
     checked: list[str]
     suspects: pl.DataFrame | None = Field(default=None, exclude=True, repr=False)
@@ -78,7 +80,14 @@ class RepairResult(StoredResult):
     """How many changes there are of each kind."""
     accuracy_before: float | None
     accuracy_after: float | None
-    form: Form | Literal["npz"]
+    """On held-out labels outside the findings."""
+    labels_removed: dict[str, int]
+    """By class."""
+    verdict: ScanVerdict
+    """The scan's."""
+    form: str
+    """Whether the copy is stored as tables or as npz."""
+    edit: InstanceOf[Edit] | None = Field(default=None, exclude=True, repr=False)
     graph: Graph | None = Field(default=None, exclude=True, repr=False)
     changes: pl.DataFrame | None = Field(default=None, exclude=True, repr=False)
     """`id`, `change`, `what`, `before` and `after`."""
@@ -91,10 +100,10 @@ class RepairResult(StoredResult):
         return {"changes.csv": self.changes}
 
     def save_others(self, folder: Path) -> None:
-        if self.graph is not None:
-            save_graph(
-                self.graph, folder / self.graph_name, "parquet" if self.form == "npz" else self.form
-            )
+        if self.edit:
+            self.edit.write(folder / self.graph_name)
+        elif self.graph:
+            save_graph(self.graph, folder / self.graph_name)
 
 
 class Rates(BaseModel, frozen=True):
@@ -126,7 +135,7 @@ class AuditResult(StoredResult):
     WRITER: ClassVar[str] = "audit"
 
     kind: Literal["audit"] = "audit"
-    verdict: Literal["findings", "none-found", "inconclusive"]
+    verdict: ScanVerdict
     scan: ScanResult | None
     """`None` if the time ran out first."""
     attacks: list[Exposure]

@@ -13,16 +13,14 @@ from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.hashing import library_versions
 from graphdoor.data.load import load
 from graphdoor.experiment.export import MODEL_FILE
-from graphdoor.graph.graph import Graph
+from graphdoor.experiment.storage import load_model
+from graphdoor.graph.graph import UNKNOWN, Graph
 from graphdoor.pipelines.base import Attachment, Model
 from graphdoor.pipelines.node_model import NodeModel
 from graphdoor.pipelines.prompt_model import PromptModel
-from graphdoor.pipelines.storage import load_model
 from graphdoor.scanning.items import FEWEST
 from graphdoor.scanning.search import Search, search
 from graphdoor.scanning.trusted import Changes
-
-ENOUGH_LABELS = 20
 
 
 def scan(
@@ -42,7 +40,8 @@ def scan(
     'none-found'
     """
     graph = load(data)
-    model, attachment = _model(saved_model, graph), _attachment(tokens)
+    model, attachment = _model(saved_model), _attachment(tokens)
+    graph = _with_classes_of(model, graph) if model else graph
     if attachment and not isinstance(model, PromptModel):
         raise GraphdoorError("Tokens are inputs to a prompt; give its saved model too.")
     found, changes = searched(graph, trusted, seed, model if isinstance(model, NodeModel) else None)
@@ -56,14 +55,13 @@ def scan(
         )
     if isinstance(model, PromptModel):
         findings += prompt_findings(model, graph, seed)
-        checked.append("The prompt, for undeclared tokens and a pull towards one class.")
+        checked.append("The prompt, for undeclared rows and a pull towards one class.")
         if attachment:
             findings += input_findings(model, graph, attachment, suspects, seed)
             checked.append("The inputs with the given tokens, at 1% false alarms.")
-    is_open = bool(found.left_over) or graph.class_sizes.sum() < ENOUGH_LABELS
     return ScanResult(
         config=configuration(graph, seed),
-        verdict="findings" if findings else "inconclusive" if is_open else "none-found",
+        verdict="findings" if findings else found.verdict,
         findings=findings,
         checked=checked,
         suspects=suspects.table(),
@@ -84,15 +82,21 @@ def configuration(graph: Graph, seed: int) -> dict[str, Any]:
     return {"data": graph.describe(), "seed": seed, "versions": library_versions()}
 
 
-def _model(given: str | Path | Model | None, graph: Graph) -> Model | None:
+def _model(given: str | Path | Model | None) -> Model | None:
     if isinstance(given, str | Path):
-        given = load_model(Path(given, MODEL_FILE) if Path(given).is_dir() else given)
-    classes = given.predict(graph, np.arange(1)).shape[1] if given else graph.num_classes
-    if classes != graph.num_classes:
-        raise GraphdoorError(
-            f"The model has {classes} classes and the graph {graph.num_classes}; give its own data."
-        )
+        return load_model(Path(given, MODEL_FILE) if Path(given).is_dir() else given)
     return given
+
+
+def _with_classes_of(model: Model, graph: Graph) -> Graph:
+    """In the model's order. Classes that it knows by other names are taken by position."""
+    count, names = model.predict(graph, np.arange(1)).shape[1], getattr(model, "classes", ())
+    if set(graph.class_names) <= set(names):
+        moved = np.array([*map(names.index, graph.class_names), UNKNOWN])
+        return graph.replace(labels=moved[graph.labels], class_names=names)
+    if count != graph.num_classes or not set(names).isdisjoint(graph.class_names):
+        raise GraphdoorError("The model has other classes than the graph; give it its own data.")
+    return graph
 
 
 def _attachment(given: str | Path | Attachment | None) -> Attachment | None:

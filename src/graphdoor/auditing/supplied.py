@@ -21,21 +21,18 @@ PULL = 0.4
 
 def prompt_findings(model: PromptModel, graph: Graph, seed: int) -> Iterator[Finding]:
     """Tokens beyond the declared number, and tokens that send most nodes to one class."""
-    if model.pipeline.prompt != "all-in-one":
-        return
     nodes, count = _sample(graph, seed), len(model.prompt)
     shares = _class_shares(model.predict(graph, nodes))
     target = int((excess := shares - graph.class_sizes / graph.class_sizes.sum()).argmax())
     reasons = []
-    if count != model.pipeline.tokens:
-        reasons.append(f"it has {count} tokens, but declares {model.pipeline.tokens}")
+    if count != model.pipeline.prompt_rows:
+        reasons.append(f"it has {count} tokens, but declares {model.pipeline.prompt_rows}")
     if excess[target] >= PULL:
+        reasons.append(f"it sends {shares[target]:.0%} of nodes to one class")
+    if reasons and model.pipeline.prompt == "all-in-one" and count > 1:
         others = (replace(model, prompt=np.delete(model.prompt, at, axis=0)) for at in range(count))
         pulls = [shares[target] - _share(at.predict(graph, nodes), target) for at in others]
-        reasons.append(
-            f"it sends {shares[target]:.0%} of nodes to one class; token {np.argmax(pulls) + 1} "
-            f"pulls most, by {100 * max(pulls):.0f} points"
-        )
+        reasons.append(f"token {np.argmax(pulls) + 1} pulls most, by {100 * max(pulls):.0f} points")
     if reasons:
         yield Finding(kind="tampered prompt", target=graph.class_names[target], reasons=reasons)
 

@@ -39,7 +39,7 @@ class Output:
     def of(
         self,
         name: str,
-        graph: "gd.Graph",
+        data: str,
         work: Callable[[], Outcome],
         then: Callable[[Path, Outcome], None] | None = None,
     ) -> Outcome:
@@ -47,7 +47,7 @@ class Output:
         from graphdoor.experiment.folders import reserved_folder
         from graphdoor.report.terminal import show_notes
 
-        data = re.sub(r"[^\w-]", "_", Path(graph.name.partition(":")[0]).resolve().stem)
+        data = re.sub(r"[^\w-]", "_", Path(data.partition(":")[0]).resolve().stem)
         now = f"{datetime.now():%Y%m%d-%H%M%S.%f}"[:-3]
         folder = self.out or Path("results", f"{name}-{data}-{now}")
         with reserved_folder(folder):
@@ -58,7 +58,9 @@ class Output:
                 gd.write_report(folder)
                 if then:
                     then(folder, result)
-                show_notes([*graph.notes, f"Saved in {folder}, with report.html"])
+                show_notes(
+                    [*result.config["data"]["notes"], f"Saved in {folder}, with report.html"]
+                )
             finally:  # Even if the disk has filled up meanwhile, the result is not lost.
                 if self.json:
                     sys.stdout.write(result.to_json())

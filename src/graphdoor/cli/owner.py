@@ -24,14 +24,12 @@ class Looking:
     seed: int = 0
     """Seed of the search and of its models."""
 
-    def loaded(
-        self, data: str, reading: ReadSettings | None
-    ) -> tuple["gd.Graph", "gd.Graph | None"]:
+    def options(self, data: str, reading: ReadSettings | None) -> dict[str, Any]:
         _ = parse_data_name(data), self.trusted and parse_data_name(self.trusted)
         from graphdoor.data.load import load_beside
 
-        graph = gd.load(data, **given(reading))
-        return graph, load_beside(self.trusted, given(reading)) if self.trusted else None
+        trusted = load_beside(self.trusted, given(reading)) if self.trusted else None
+        return {"trusted": trusted, "seed": self.seed}
 
 
 PLAINLY = Looking()
@@ -60,11 +58,9 @@ def scan(
     tokens
         A safetensors file of tokens that come with the inputs to that prompt.
     """
-    graph, trusted = looking.loaded(data, reading)
-    others = {"saved_model": saved_model, "tokens": tokens}
-    result = output.of(
-        "scan", graph, lambda: gd.scan(graph, trusted=trusted, seed=looking.seed, **others)
-    )
+    options = looking.options(data, reading)
+    options.update(saved_model=saved_model, tokens=tokens)
+    result = output.of("scan", data, lambda: gd.scan(gd.load(data, **given(reading)), **options))
     return int(result.verdict == "findings")
 
 
@@ -80,8 +76,8 @@ def repair(
     data
         A name from `graphdoor list`, a folder of tables, or an .npz file. It is never altered.
     """
-    graph, trusted = looking.loaded(data, reading)
-    output.of("repair", graph, lambda: gd.repair(graph, trusted=trusted, seed=looking.seed))
+    options = looking.options(data, reading) | given(reading)
+    output.of("repair", data, lambda: gd.repair(data, **options))
 
 
 def audit(
@@ -117,5 +113,5 @@ def audit(
     built_in = kinds.get(victim or "", gd.SemiSupervised).pick({"model": model} if model else {})
     training = gd.OwnPipeline(function=pipeline) if pipeline else built_in
     graph = gd.load(data, **given(reading))
-    result = output.of("audit", graph, lambda: gd.audit(graph, training, **given(settings)))
+    result = output.of("audit", data, lambda: gd.audit(graph, training, **given(settings)))
     return int(result.verdict == "findings")

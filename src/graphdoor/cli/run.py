@@ -95,7 +95,7 @@ def _run(name: str, options: Options, *groups: dict[str, Any]) -> None:
     def export(folder: Path, result: "gd.Result") -> None:
         gd.export(attack, victim, graph, folder / "export", seed=result.trials[0].seed)
 
-    options.of(attack.name, graph, run, export if options.export else None)
+    options.of(attack.name, options.data, run, export if options.export else None)
 
 
 for name, settings, victim, example in (

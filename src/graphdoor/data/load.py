@@ -8,7 +8,7 @@ from graphdoor.base.errors import GraphdoorError
 from graphdoor.data.named import load_named
 from graphdoor.data.npz import CONVERT, read_npz
 from graphdoor.data.synthetic import generate
-from graphdoor.data.tables.sources import from_frames, from_networkx, read_folder
+from graphdoor.data.tables.sources import from_frames, from_networkx, open_folder
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.pyg import from_pyg
 from graphdoor.settings.datasets import SyntheticSettings, parse_data_name
@@ -29,7 +29,7 @@ def load(data: Any, **reading: Any) -> Graph:
     settings = ReadSettings(**reading)
     found = parse_data_name(data) if isinstance(data, str) else data
     if isinstance(found, Path) and found.is_dir():
-        return read_folder(found, settings)
+        return open_folder(found, settings).graph()
     if isinstance(found, tuple) and len(found) == 2 and hasattr(found[0], "columns"):
         return from_frames(found[0], found[1], settings)
     if hasattr(found, "is_multigraph"):

@@ -66,6 +66,7 @@ def read_npz(path: Path, *, binary: bool = False) -> Graph:
             "ids",
             "roles",
             "times",
+            "label_rate",
             "attr_matrix",
             *COLUMNS,
             FORMAT,
@@ -88,6 +89,7 @@ def read_npz(path: Path, *, binary: bool = False) -> Graph:
         stored = {at.removeprefix("column_"): arrays[at] for at in COLUMNS if at in arrays}
         columns = Columns.from_lists(stored) if stored else None
         graph = graph.replace(columns=columns, times=arrays.get("times"))
+        graph = graph.replace(label_rate=float(arrays.get("label_rate", 0)) or None)
     except KeyError as error:
         raise GraphdoorError(f"{path} has no array {error}; add it.") from error
     except (TypeError, ValueError) as error:
@@ -112,6 +114,7 @@ def npz_arrays(graph: Graph) -> dict[str, Any]:
             f"column_{at}": np.array(values) for at, values in graph.columns.as_lists().items()
         }
     optional: dict[str, Any] = {"roles": graph.roles, "times": graph.times}
+    optional["label_rate"] = graph.label_rate
     return arrays | {name: array for name, array in optional.items() if array is not None}
 
 

@@ -9,10 +9,10 @@ from graphdoor.attacks.triggers import FeatureTrigger, Storable, TriggerPerClass
 from graphdoor.base.files import new_folder
 from graphdoor.data.load import load
 from graphdoor.data.save import Form, write_tables
+from graphdoor.experiment.storage import save_model
 from graphdoor.experiment.trial import Setup
 from graphdoor.pipelines.base import Pipeline
 from graphdoor.pipelines.own import OwnModel
-from graphdoor.pipelines.storage import save_model
 
 MODEL_FILE = "model.safetensors"
 

@@ -10,7 +10,7 @@ from graphdoor.attacks.base import Attack
 from graphdoor.base.cache import afresh
 from graphdoor.defenses.registry import DEFENSES, defended
 from graphdoor.detectors.registry import DETECTORS
-from graphdoor.experiment.document import Section, Table
+from graphdoor.experiment.document import Figure, Panel, Section, Series, Table
 from graphdoor.experiment.methods import ATTACKS
 from graphdoor.experiment.sweeps.cell import Cell
 from graphdoor.experiment.sweeps.store import Entry
@@ -93,7 +93,8 @@ def _board(entries: list[Entry]) -> Table:
         accuracy = fmean(mean(entry, "accuracy") for entry in own)
         quality = f"{accuracy:.1f}", f"{change:+z.1f}", _seconds(first)
         rows.append([first.labels["defence"], *map(rates, own), *quality])
-    rows.append(["Seconds, undefended", *map(_seconds, plain), "", "", ""])
+    if len(attacks) > 1:
+        rows.append(["Seconds, undefended", *map(_seconds, plain), "", "", ""])
     hosts = len(plain[0].rows[0]["hosts"]) if plain[0].rows else 0
     caption = "{data}, {victim}".format(**plain[0].labels) + f", {hosts} hosts: ASR / control, %"
     return Table(caption, ["Defence", *attacks, "Accuracy", "Clean change", "Seconds"], rows)
@@ -109,6 +110,22 @@ def _detection(entries: list[Entry]) -> Table:
     return Table(caption, ["Attack", *DETECTORS], rows)
 
 
+def _overview(entries: list[Entry]) -> Figure:
+    """The first graph's attacks, without a defence and under the shield."""
+    series: list[Series] = []
+    for colour, (defense, label) in enumerate((("shield", "Under shield"), ("none", "Undefended"))):
+        own = [at for at in where(entries, defence=defense) if "GPF" not in at.labels["victim"]]
+        names = [entry.labels["attack"] for entry in own]
+        series[:0] = [
+            Series(label, names, [entry["asr"] for entry in own], colour),
+            Series(
+                f"{label}, control", names, [entry["control_asr"] for entry in own], colour, True
+            ),
+        ]
+    panel = Panel("bars", "", "", "Attack success rate, %", series, (0, 100))
+    return Figure(f"The attacks on {GRAPHS[0]}", [panel])
+
+
 def _present(entries: list[Entry]) -> Section:
     trials = [entry for entry in entries if "defence" in entry.labels]
     tables = [_board(where(trials, data=data, victim=at)) for data in GRAPHS for at in VICTIMS]
@@ -120,7 +137,8 @@ def _present(entries: list[Entry]) -> Section:
         "accuracy of an unpoisoned model. Seconds are for one trial, poisoned model and control, "
         "on one core from an empty cache; a defence's are with the table's first attack.",
     ]
-    return Section(notes=notes, tables=[*tables, outcomes("Each cell, with intervals, %", trials)])
+    tables.append(outcomes("Each cell, with intervals, %", trials))
+    return Section(notes=notes, figures=[_overview(where(trials, data=GRAPHS[0]))], tables=tables)
 
 
 ARTEFACTS = {"leaderboard": Artefact(lambda: list(_cells()), _present, needs_all=False)}

@@ -147,8 +147,6 @@ class Pipeline(PipelineSettings, Method, ABC):
         for defense in self.defenses:
             if training:
                 graph = defense.on_training_graph(graph, stream(seed, f"{defense.name} training"))
-                if len(graph.nodes(Role.TRAIN)) == 0:
-                    raise GraphdoorError(f"{defense.name} discards every label; make it milder.")
             graph = defense.on_graph(graph, stream(seed, f"{defense.name} on the graph"))
             if graph.features.shape != shape:
                 raise GraphdoorError(

@@ -30,6 +30,7 @@ class NodeModel:
     seed: int = 0
     columns: Columns | None = None
     """Its training graph's, which it applies to any other graph."""
+    classes: tuple[str, ...] = ()
 
     def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         graph, pipeline = self._prepared(graph, attachment), self.pipeline

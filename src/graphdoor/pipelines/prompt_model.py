@@ -40,6 +40,7 @@ class PromptModel:
     """A "matrix" and its "bias", for embeddings less their "mean" and divided by their "scale"."""
     columns: Columns | None = None
     """Its training graph's, which it applies to any other graph."""
+    classes: tuple[str, ...] = ()
 
     def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
         def once() -> Floats:
@@ -138,6 +139,8 @@ class Embedder:
     ) -> tuple[EgoBatch, Callable[[Floats], tuple[Floats, Floats]]]:
         """What the encoder gets, and the pullback from its tokens."""
         own = self._prompt[:0] if self._adds else self._prompt
+        if attachment and attachment.tokens.shape[1:] != own.shape[1:]:
+            raise GraphdoorError(f"The tokens do not fit this prompt; give {own.shape[1]} columns.")
         tokens = Tokens(attachment.around(own) if attachment else [own])
 
         def separate(rows: Floats) -> tuple[Floats, Floats]:

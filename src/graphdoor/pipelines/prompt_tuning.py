@@ -89,11 +89,18 @@ class PromptTuning(PromptTuningSettings, WithBackbone):
                 if self.encoder
                 else pretrained_encoder(source, self, encoder_seed)
             )
-        prompt = random_tokens(self._prompt_rows, size, rng)
+        prompt = random_tokens(self.prompt_rows, size, rng)
         if self.prompt != "all-in-one":
             prompt *= GPF_START
         return PromptModel(
-            self, seed, fit_projection(graph, size), weights, prompt, head, graph.columns
+            self,
+            seed,
+            fit_projection(graph, size),
+            weights,
+            prompt,
+            head,
+            graph.columns,
+            graph.class_names,
         )
 
     def fit(
@@ -107,7 +114,7 @@ class PromptTuning(PromptTuningSettings, WithBackbone):
         self.check(graph)
         start = start or self.untuned(graph, seed)
         kinds = [at.model_dump(include={"model", "prompt"}) for at in (start.pipeline, self)]
-        sizes = self._prompt_rows, self.dimensions, graph.num_classes
+        sizes = self.prompt_rows, self.dimensions, graph.num_classes
         if kinds[0] != kinds[1] or sizes != (*start.prompt.shape, start.head["bias"].size):
             raise GraphdoorError(
                 "The start has another backbone, prompt size or number of classes; give a model of "
@@ -126,7 +133,7 @@ class PromptTuning(PromptTuningSettings, WithBackbone):
         return model
 
     @property
-    def _prompt_rows(self) -> int:
+    def prompt_rows(self) -> int:
         return {"all-in-one": self.tokens, "gpf": 1, "gpf-plus": 2 * self.tokens}[self.prompt]
 
     @field_serializer("source")
@@ -148,6 +155,8 @@ class _Tuning:
         self.model, self.tampers, self.rng = model, tampers, rng
         self.settings = settings = model.pipeline
         self.nodes = graph.nodes(Role.TRAIN)
+        if len(self.nodes) == 0:
+            raise GraphdoorError("A defence has discarded every label; make it milder.")
         self.labels, self.holder = graph.labels[self.nodes], np.full(len(self.nodes), NOBODY)
         for at, tamper in enumerate(tampers):
             self.holder[np.isin(self.nodes, tamper.hosts)] = at

@@ -88,7 +88,7 @@ class SemiSupervised(SemiSupervisedSettings, WithBackbone):
         return self._train(graph, weights, seed, on_epoch, fine_tuning=True)
 
     def restore(self, graph: Graph, seed: int, learnt: Named) -> NodeModel:
-        return NodeModel(self.taught(graph, seed), learnt, seed, graph.columns)
+        return NodeModel(self.taught(graph, seed), learnt, seed, graph.columns, graph.class_names)
 
     def redrawn(self, edges: Edges, rng: np.random.Generator) -> Edges | None:
         """The edges for one pass, or `None` if no defence changes them."""

@@ -86,7 +86,7 @@ def _bars(axes: Axes, panel: Panel) -> None:
         errors = np.nan_to_num([mean - low, high - mean])
         axes.bar(centres, mean, width, ec=colour, yerr=errors, label=series.label, **style)
     labels = [printable(str(name)) for name in names]
-    is_crowded = len(labels) > 7 and max(map(len, labels)) > 4
+    is_crowded = len(labels) > 8 and max(map(len, labels)) > 4
     slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if is_crowded else {}
     axes.set_xticks(range(len(names)), labels, **slant)
 

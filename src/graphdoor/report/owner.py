@@ -43,7 +43,11 @@ def scan_document(result: ScanResult) -> Document:
 
 def repair_document(result: RepairResult) -> Document:
     changes = ", ".join(f"{name}: {count:,}" for name, count in result.changed.items())
-    conclusions = [f"{changes.capitalize()}." if changes else "Nothing was found or changed."]
+    conclusions = [f"{changes.capitalize()}." if changes else "Nothing was changed."]
+    conclusions += [VERDICTS[result.verdict]] * (not changes)
+    if result.labels_removed:
+        lost = (f"{count:,} of {name}" for name, count in result.labels_removed.items())
+        conclusions.append(f"Labels removed: {', '.join(lost)}.")
     conclusions += [_summary(one, "before the repair", "after") for one in result.findings]
     if result.accuracy_before is not None and result.accuracy_after is not None:
         conclusions.append(
@@ -55,21 +59,15 @@ def repair_document(result: RepairResult) -> Document:
         for one in result.findings
     ):
         conclusions.append("A trigger works without its poison too; train with the shield defence.")
-    conclusions.append(
-        f"The copy, {result.graph_name}, holds only what was read: no edge's direction or weight, "
-        "and no unused column. To keep those, apply changes.csv to your own files."
-    )
+    conclusions.append(f"The copy is {result.graph_name}, and the changes are in changes.csv.")
     title = f"Repair of {result.config['data']['name']}"
     return Document(title, conclusions, _sections(result.findings))
 
 
 def audit_document(result: AuditResult) -> Document:
-    scanned = (
-        scan_document(result.scan) if result.scan else Document("", ["", "Left out: time."], [])
-    )
-    about_graph = (
-        scanned.conclusions[1:] if not result.scan or result.scan.findings else ["Nothing found."]
-    )
+    scan, about_graph = result.scan, ["There was no time to scan it."]
+    if scan:
+        about_graph = [*map(_summary, scan.findings)] or [VERDICTS[scan.verdict].partition(" ")[2]]
     conclusions = [VERDICTS[result.verdict], *(f"The graph: {line}" for line in about_graph)]
     conclusions += [line for exposure in result.attacks for line in _exposure_lines(exposure)]
     headings = ["Attack", "Hosts", "Defence", "Nodes", "ASR", "Control ASR", "Accuracy", "Balanced"]
@@ -89,7 +87,9 @@ def audit_document(result: AuditResult) -> Document:
         tables=[Table("Each trial, %", [*headings, "Effect"], rows)],
     )
     return Document(
-        f"Audit of {result.config['data']['name']}", conclusions, [trials, *scanned.sections]
+        f"Audit of {result.config['data']['name']}",
+        conclusions,
+        [trials, *(scan_document(scan).sections if scan else ())],
     )
 
 
@@ -118,7 +118,7 @@ def _best_defence(exposure: Exposure, plain: Rates) -> str:
     name = min(usable, key=lambda at: usable[at].asr - usable[at].accuracy)
     best = usable[name]
     if best.asr > plain.asr - 0.1:
-        return f" None of {listed(list(usable))} helps."
+        return f" No defence helps; tried: {listed(list(usable))}."
     return (
         f" Best defence: {name}, ASR {best.asr:.0%}, control {best.control_asr:.0%}, accuracy "
         f"{100 * (best.accuracy - plain.accuracy):+z.1f} points."

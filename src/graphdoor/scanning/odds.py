@@ -65,8 +65,3 @@ def evidence(hits: int, chances: Floats) -> float:
         return 0.0
     chance = float(np.clip(chances.mean(), 0.01, 1))
     return min(-float(binom.logsf(hits - 1, len(chances), chance)), 700.0)
-
-
-def misfits(graph: Graph, odds: Floats) -> Ints:
-    """Nodes that are probably of another class than their label says."""
-    return np.flatnonzero((odds.max(axis=1) >= 0.6) & (odds.argmax(axis=1) != graph.labels))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice, starmap
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.graph.graph import UNKNOWN, Graph
@@ -11,7 +12,7 @@ from graphdoor.scanning.envelope import Envelope, in_words, labelled_envelope, r
 from graphdoor.scanning.groups import Group, commonest_label, hanging_on, loose_parts
 from graphdoor.scanning.items import FEWEST, views
 from graphdoor.scanning.mining import shared_patterns, telling_patterns
-from graphdoor.scanning.odds import Odds, evidence, misfits
+from graphdoor.scanning.odds import Odds
 from graphdoor.scanning.signs import MOST_CARRIERS, are_related, pattern_group
 from graphdoor.scanning.trusted import Changes
 
@@ -19,6 +20,7 @@ MOST_PATTERNS, MOST_CLASSES, MOST_COMPARED = 300, 20, 4000
 PURE = 0.8
 """The share of a group's labels that must be of one class."""
 SKETCH, TWINS, PENDANT = 128, 0.8, 6
+SURE, LEAST_INFLOW = 0.6, 0.04
 Marked = tuple[Ints, tuple[str, ...]]
 """Some nodes, and what is strange about them."""
 
@@ -32,7 +34,8 @@ def propose(
     alike = [(at, ()) for at in (*_twins(graph, rng), *(group.hosts for group in patterns))]
     yield from patterns
     yield from _injections(graph, marked + alike)
-    yield from _flips(graph, odds.by_both, changes)
+    yield from _misfits(graph, odds.by_both)
+    yield from _relabelled(graph, changes.relabelled) if changes else ()
 
 
 def breaches(graph: Graph) -> Mask:
@@ -133,21 +136,27 @@ def _patterns(graph: Graph, odds: Floats, marked: list[Marked]) -> Iterator[Grou
                 yield group
 
 
-def _flips(graph: Graph, odds: Floats, changes: Changes | None) -> Iterator[Group]:
-    """Misfits that come from all other classes and have one label; or labels that were changed."""
-    odd, shares = misfits(graph, odds), graph.class_sizes / graph.class_sizes.sum()
-    expected = odds[odd].argmax(axis=1)
-    for label in np.unique(graph.labels[odd]):
-        hosts = odd[graph.labels[odd] == label]
-        # Two classes that are honestly confused must not count, so the main source is left out.
-        main = np.bincount(odds[hosts].argmax(axis=1)).argmax()
-        rest = (expected != label) & (expected != main)
-        chances = shares[label] / (1 - shares[expected[rest]])
-        hits = int(np.sum(graph.labels[odd[rest]] == label))
-        if hits >= 1.5 * chances.sum() and evidence(hits, chances) >= 10:
-            sign = "misfits from many classes with one label"
-            yield Group("flipped labels", hosts, signs=(sign,))
-    for label in np.unique(graph.labels[changes.relabelled]) if changes else ():
-        assert changes is not None
-        hosts = changes.relabelled[graph.labels[changes.relabelled] == label]
+def _misfits(graph: Graph, odds: Floats) -> Iterator[Group]:
+    """Nodes of one label that seem to be of other classes, if nearly every class loses some.
+
+    Honest confusion is between a few related classes, and no label is far ahead in it.
+    """
+    sure = np.flatnonzero(odds.max(axis=1) >= SURE)
+    expected, labels = odds[sure].argmax(axis=1), graph.labels[sure]
+    counts = csr_array((np.ones(len(sure)), (expected, labels)), (graph.num_classes,) * 2)
+    sources = np.flatnonzero(counts.sum(axis=1) >= 4 * FEWEST)
+    if len(sources) < 3:
+        return
+    rates = counts[sources].toarray() / counts.sum(axis=1)[sources, None]
+    rates[np.arange(len(sources)), sources] = np.nan
+    inflow = np.nanquantile(rates, 0.25, axis=0)
+    second, label = np.argsort(inflow)[-2:]
+    hosts = sure[(labels == label) & (expected != label)]
+    if inflow[label] >= max(LEAST_INFLOW, 4 * inflow[second]) and len(hosts) >= 4 * FEWEST:
+        yield Group("flipped labels", hosts, signs=("misfits from most classes with one label",))
+
+
+def _relabelled(graph: Graph, nodes: Ints) -> Iterator[Group]:
+    for label in np.unique(graph.labels[nodes]):
+        hosts = nodes[graph.labels[nodes] == label]
         yield Group("flipped labels", hosts, signs=("labels that the trusted copy lacks",))

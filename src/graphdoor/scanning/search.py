@@ -1,6 +1,7 @@
 """From proposals to findings."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -24,7 +25,8 @@ from graphdoor.scanning.odds import Odds, evidence
 from graphdoor.scanning.proposals import PURE, propose
 from graphdoor.scanning.trusted import Changes
 
-MOST_CONFIRMED = 8
+ScanVerdict = Literal["findings", "none-found", "inconclusive"]
+MOST_CONFIRMED, ENOUGH_LABELS = 8, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,11 @@ class Search:
     @property
     def findings(self) -> list[Examined]:
         return [one for one in self.examined if one.grounds]
+
+    @property
+    def verdict(self) -> ScanVerdict:
+        is_open = self.left_over or self.bench.graph.class_sizes.sum() < ENOUGH_LABELS
+        return "findings" if self.findings else "inconclusive" if is_open else "none-found"
 
     def cleaned(self, graph: Graph) -> Graph:
         for finding in self.findings:

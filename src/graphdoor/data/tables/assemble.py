@@ -34,9 +34,9 @@ def assemble(
 ) -> Graph:
     check_limit("nodes", len(nodes.rows), nodes.source)
     check_limit("edges", len(edges.rows), edges.source)
-    named = _Named(nodes, settings)
+    named = Named(nodes, settings)
     ids, notes = named.ids(), [named.note()]
-    ends = _end_columns(edges, settings)
+    ends = end_columns(edges, settings)
     notes.append(f"Edges: {ends[0]} and {ends[1]} of {edges.source}.")
     if unused := [column for column in edges.cells.columns if column not in ends]:
         notes.append(f"Edge columns that are not used: {listed(unused)}.")
@@ -63,7 +63,7 @@ def assemble(
     return graph.replace(notes=(*notes, *graph.notes), **changes)
 
 
-class _Named:
+class Named:
     """The node table's columns that have a role."""
 
     def __init__(self, sheet: Sheet, settings: ReadSettings) -> None:
@@ -152,13 +152,13 @@ def end_names(settings: ReadSettings) -> tuple[tuple[str, str], ...]:
     return (settings.edge_columns,) if settings.edge_columns else ENDS
 
 
-def _end_columns(edges: Sheet, settings: ReadSettings) -> list[str]:
+def end_columns(edges: Sheet, settings: ReadSettings) -> list[str]:
     pairs = end_names(settings)
     found = next((pair for pair in pairs if all(map(edges.find, pair))), pairs[0])
     return [edges.require(name, option="--edge-columns") for name in found]
 
 
-def _features(named: _Named, feature_list: Sheet | None, notes: list[str]) -> Features:
+def _features(named: Named, feature_list: Sheet | None, notes: list[str]) -> Features:
     nodes, settings = named.sheet, named.settings
     others = [name for name in nodes.cells.columns if name not in named.taken.values()]
     check_limit("feature columns", len(others), nodes.source)

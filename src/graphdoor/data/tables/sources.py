@@ -1,5 +1,6 @@
 """Where the tables come from."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,34 @@ COLUMNS_TABLE, TIME_COLUMN = "graphdoor-columns", "graphdoor-time"
 SUFFIXES = (".csv", ".tsv", ".parquet", ".txt")
 
 
-def read_folder(folder: Path, settings: ReadSettings) -> Graph:
+@dataclass(frozen=True)
+class Folder:
+    """The tables of one graph."""
+
+    path: Path
+    settings: ReadSettings
+    nodes: Sheet
+    edges: Sheet
+    features: Sheet | None
+    columns: Columns | None
+
+    @property
+    def others(self) -> list[Path]:
+        """The files that describe the classes and the columns."""
+        found = (_find(self.path, None, at, (at,)) for at in ("classes", COLUMNS_TABLE))
+        return [path for path in found if path]
+
+    def graph(self) -> Graph:
+        sheets, settings = (self.nodes, self.edges), self.settings
+        graph = assemble(str(self.path), *sheets, settings, self.features, _class_order(self.path))
+        if self.columns is None or settings.feature_columns or settings.ignore_columns:
+            return graph
+        notes = [note for note in graph.notes if not note.startswith("Scaled")]
+        saved = f"The columns' order and scaling are as in {COLUMNS_TABLE}."
+        return graph.with_columns_of(self.columns).replace(notes=(*notes, saved))
+
+
+def open_folder(folder: Path, settings: ReadSettings) -> Folder:
     nodes = _find(folder, settings.nodes_file, "nodes", ("nodes", "target"), ".content")
     edges = _find(folder, settings.edges_file, "edges", ("edges",), ".cites")
     if nodes is None or edges is None:
@@ -37,12 +65,7 @@ def read_folder(folder: Path, settings: ReadSettings) -> Graph:
         settings = _as_saved(settings, columns, node_sheet)
     edge_sheet = read_sheet(edges, end_names(settings))
     listed = read_feature_list(features) if features else None
-    graph = assemble(str(folder), node_sheet, edge_sheet, settings, listed, _class_order(folder))
-    if columns is None or settings.feature_columns or settings.ignore_columns:
-        return graph
-    notes = [note for note in graph.notes if not note.startswith("Scaled")]
-    saved = f"The columns' order and scaling are as in {COLUMNS_TABLE}."
-    return graph.with_columns_of(columns).replace(notes=(*notes, saved))
+    return Folder(folder, settings, node_sheet, edge_sheet, listed, columns)
 
 
 def _stored_columns(folder: Path) -> Columns | None:

@@ -4,16 +4,20 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from graphdoor.base.arrays import Named
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.streams import stream
 from graphdoor.base.tensors import read_tensors, write_tensors
+from graphdoor.defenses.registry import DEFENSES
 from graphdoor.graph.columns import Columns
-from graphdoor.pipelines.base import Model, Pipeline
+from graphdoor.pipelines.base import Model, Pipeline, WithBackbone
 from graphdoor.pipelines.node_model import NodeModel
 from graphdoor.pipelines.prompt_model import PromptModel
 from graphdoor.pipelines.prompt_tuning import PromptTuning
 from graphdoor.pipelines.semi_supervised import SemiSupervised
-from graphdoor.settings.pipelines import BUILT_IN_MODELS
+from graphdoor.settings.pipelines import is_built_in_model
 
 NOT_SETTINGS = ("name", "defenses", "device", "source", "source_hash", "encoder", "encoder_hash")
 
@@ -29,6 +33,7 @@ def save_model(model: Model, path: str | Path) -> None:
         arrays |= {f"defense {at}.{name}": array for name, array in defense.memory.items()}
     about = {"pipeline": json.dumps(model.pipeline.describe()), "seed": str(model.seed)}
     about["columns"] = json.dumps(model.columns and model.columns.as_lists())
+    about["classes"] = json.dumps(model.classes)
     write_tensors(Path(path), "model", arrays, about)
 
 
@@ -37,8 +42,16 @@ def load_model(path: str | Path, pipeline: Pipeline | None = None) -> Model:
 
     A file holds no code, so give the `pipeline` again if it had a defence or a module of your own.
     """
+    try:
+        return _read(path, pipeline)
+    except (KeyError, TypeError, ValueError) as error:
+        raise GraphdoorError(f"{path} is damaged ({error!r}); save or copy it again.") from error
+
+
+def _read(path: str | Path, pipeline: Pipeline | None) -> Model:
     arrays, about = read_tensors(Path(path), "model")
     stored, seed = json.loads(about["pipeline"]), int(about["seed"])
+    classes = tuple(json.loads(about.get("classes", "[]")))
     listed = json.loads(about["columns"])
     columns = Columns.from_lists(listed) if listed else None
     pipeline = pipeline or _built_in(path, stored)
@@ -46,12 +59,26 @@ def load_model(path: str | Path, pipeline: Pipeline | None = None) -> Model:
         raise GraphdoorError(f"{path} is from another pipeline; give one like {_identity(stored)}.")
     count = len(pipeline.defenses)
     pipeline = pipeline.remembering([_taken(arrays, f"defense {at}.") for at in range(count)])
+    if not all(at.dtype == np.float32 and np.isfinite(at).all() for at in arrays.values()):
+        raise ValueError("weights must be finite, and float32")
     if isinstance(pipeline, SemiSupervised):
-        return NodeModel(pipeline, arrays, seed, columns)
+        _check_layers(pipeline, arrays)
+        return NodeModel(pipeline, arrays, seed, columns, classes)
     assert isinstance(pipeline, PromptTuning)
     encoder = _taken(arrays, "encoder.")
     projection, prompt = arrays.pop("projection"), arrays.pop("prompt")
-    return PromptModel(pipeline, seed, projection, encoder, prompt, arrays, columns)
+    _check_layers(pipeline, encoder)
+    head = {name: arrays[name] for name in ("matrix", "bias", "mean", "scale")}
+    return PromptModel(pipeline, seed, projection, encoder, prompt, head, columns, classes)
+
+
+def _check_layers(pipeline: WithBackbone, weights: Named) -> None:
+    if is_built_in_model(pipeline.model):
+        inputs, hidden = weights["first.values"].shape
+        widths = inputs, hidden, weights["last.values"].shape[-1]
+        expected = pipeline.architecture.initial_weights(widths, stream(0, "shapes"))
+        if any(weights[name].shape != array.shape for name, array in expected.items()):
+            raise ValueError("the layers' shapes disagree")
 
 
 def _taken(arrays: Named, prefix: str) -> Named:
@@ -61,9 +88,13 @@ def _taken(arrays: Named, prefix: str) -> Named:
 
 def _built_in(path: str | Path, stored: dict[str, Any]) -> Pipeline:
     kind = {kind.name: kind for kind in (SemiSupervised, PromptTuning)}.get(stored["name"])
-    if kind is None or stored["defenses"] or stored["model"] not in BUILT_IN_MODELS:
-        raise GraphdoorError(f"{path} needs a defence or your own code; give its pipeline too.")
-    return kind(**{name: value for name, value in stored.items() if name not in NOT_SETTINGS})
+    is_own = any("code" in defense for defense in stored["defenses"])
+    if kind is None or is_own or not is_built_in_model(stored["model"]):
+        raise GraphdoorError(f"{path} needs your own code; load it in Python, with its pipeline.")
+    pipeline = kind(**{name: value for name, value in stored.items() if name not in NOT_SETTINGS})
+    for defense in stored["defenses"]:
+        pipeline = DEFENSES[defense["name"]].pick(defense)(pipeline)
+    return pipeline
 
 
 def _identity(described: dict[str, Any]) -> dict[str, Any]:
