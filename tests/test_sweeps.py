@@ -205,7 +205,7 @@ def test_a_grid_saved_on_windows_reads_the_same(tmp_path):
         ("data = 'cora'\n[krait]\nhosts = 3", r"setting in \[krait\] 'hosts'"),
         ("data = 'cora'\n[krait]\nrate = [0.1, 2]", "Invalid rate 2"),
         ("data = 'cora'\n[krait]\nrate = []", "empty"),
-        ("data = 'cora'\n[krait]\ndefense = 'svd'", "Unknown defense"),
+        ("data = 'cora'\n[krait]\ndefense = 'sdv'", "Unknown defense"),
         ("data = 'cora'\n[krait]\nego-size = 3\nego_size = 4", "twice"),
         ("data = 'cora'\nseeds = 999999\n[krait]\nrounds = [1, 2]", "split the grid"),
     ],

@@ -88,7 +88,7 @@ class RepairResult(StoredResult):
     form: str
     """Whether the copy is stored as tables or as npz."""
     edit: InstanceOf[Edit] | None = Field(default=None, exclude=True, repr=False)
-    graph: Graph | None = Field(default=None, exclude=True, repr=False)
+    graph: InstanceOf[Graph] | None = Field(default=None, exclude=True, repr=False)
     changes: pl.DataFrame | None = Field(default=None, exclude=True, repr=False)
     """`id`, `change`, `what`, `before` and `after`."""
 
