@@ -1,6 +1,6 @@
 """Measure the scan, the repair and the shield on graphs that they were not developed on.
 
-    python benchmarks/auditing.py FOLDER [--seeds 2]
+    python benchmarks/auditing.py FOLDER
 
 The same command resumes. It prints the tables of docs/auditing.md.
 """
@@ -60,7 +60,7 @@ class Attacked(Cell):
         planted = setup.plant()
         plain = run_trial(setup, planted)[0].model_dump()
         found = {"verdict": verdict([plain]), "none": {at: plain[at] for at in KEPT}}
-        if found["verdict"] in ("no effect", "collapsed"):
+        if found["verdict"] in ("no effect", "collapsed") and plain["lift"] <= 0.2:
             return found
         found |= (screened if planted.tampers else scanned)(setup, planted)
         for defense in DEFENSES:
@@ -155,7 +155,8 @@ def cost(rows, name):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=2, help="for the clean graphs")
+    parser.add_argument("--attack-seeds", type=int, default=1)
     parser.add_argument("--mix-versions", action="store_true")
     arguments = parser.parse_args()
     os.environ.setdefault("GRAPHDOOR_DATA", str(SHARED / "data" / "pyg"))
@@ -168,7 +169,13 @@ def main():
     groups = {
         "clean": [Clean(at, None, SELF_TRAINING, {"data": name}) for name, at in places.items()],
         "attacked": [
-            Attacked(places[data], attack, victim, {"data": data, "attack": name})
+            Attacked(
+                places[data],
+                attack,
+                victim,
+                {"data": data, "attack": name},
+                most_seeds=arguments.attack_seeds,
+            )
             for data in HELD_OUT
             for name, (attack, victim) in ATTACKS.items()
         ],

@@ -92,6 +92,10 @@ def test_the_paper_preset_yields_to_options(graphdoor):
         (f"run percba {DATA} --trigger-size 201", "lower the trigger size"),
         (f"run percba {DATA} --model gt", "gcn, gat, sage"),
         (f"run percba {DATA} --defense gnn-svd", "use it with prompt tuning"),
+        (f"run sba {DATA} --detector degree --detector degree", "there twice"),
+        (f"run sba {DATA} --refresh 5", "does nothing without self-training"),
+        (f"run krait {DATA} --prompt gpf --tokens 3", "does nothing in GPF"),
+        (f"run krait {DATA} --defense rigbd", "use it with semi-supervised"),
         ("reproduce krait-tabel-1", "did you mean 'krait-table-1'"),
         ("sweep nothing.toml", "No such file"),
         (f"run percba {DATA} --seeds 0", "Invalid seeds"),
@@ -146,3 +150,11 @@ def test_ctrl_c_exits_with_130_and_leaves_nothing(tmp_path):
         assert "Traceback" not in run.stderr.read()
     assert run.returncode == 130
     assert not list(tmp_path.iterdir())
+
+
+def test_a_closed_pipe_is_not_taken_for_findings(tmp_path):
+    command = [sys.executable, "-m", "graphdoor", "scan", DATA.split()[1]]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as scan:
+        scan.stdout.close()
+    assert scan.returncode == 2
+    assert list(tmp_path.glob("results/*/result.json"))

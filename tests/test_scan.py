@@ -291,3 +291,34 @@ def test_many_flipped_labels_need_no_trigger(cora):
     (found,) = gd.scan(cora.with_labels(hosts, TARGET)).findings
     assert (found.kind, found.target) == ("flipped labels", cora.class_names[TARGET])
     assert np.isin(found.hosts, hosts).mean() > 0.8
+
+
+def test_a_repair_keeps_a_spreadsheets_spelling(tmp_path):
+    nodes, edges = shop(0, homophilous=True)
+    is_host = (pl.col("label") == "fraud") & (pl.col("id") % 3 == 0)
+    nodes = nodes.with_columns(
+        x=pl.when(is_host).then(-1.337).otherwise("x"),
+        channel=pl.when(is_host).then(pl.lit("mail")).otherwise("channel"),
+        label=pl.when(is_host).then(pl.lit("fine")).otherwise("label"),
+        name=pl.format(" n {} ", "id"),
+    )
+    (data := tmp_path / "data").mkdir()
+    how = {"separator": ";", "include_bom": True, "line_terminator": "\r\n"}
+    nodes.with_columns(pl.col("x", "amount").cast(str).str.replace(r"\.", ",")).write_csv(
+        data / "nodes.csv", **how
+    )
+    edges.write_csv(data / "edges.csv", **how)
+    (result := gd.repair(data)).save(tmp_path / "out")
+    before, after = (
+        (at / "nodes.csv").read_bytes().split(b"\n") for at in (data, tmp_path / "out/graph")
+    )
+    changed = sum(old != new for old, new in zip(before, after, strict=True))
+    assert changed == result.changed["label removed"] == result.changed["value reset"] / 2
+    assert set(result.changes.filter(what="channel")["before"]) == {"mail"}
+    assert gd.load(tmp_path / "out/graph").class_sizes.sum() == 1200 - changed
+
+
+def test_a_result_shows_in_a_notebook_as_text_and_tables(cora):
+    named = cora.replace(class_names=tuple(f"<i>{name}" for name in cora.class_names))
+    shown = gd.scan(stamped(named, hosts_of(cora))[0])._repr_html_()
+    assert ("<table>" in shown, "&lt;i&gt;" in shown, "<i>" in shown) == (True, True, False)

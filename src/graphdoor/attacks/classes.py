@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphdoor.base.errors import GraphdoorError, unknown_name
-from graphdoor.graph.graph import UNKNOWN, Graph
+from graphdoor.graph.graph import Graph
 from graphdoor.graph.splits import SMALLEST_CLASS
 from graphdoor.settings.attacks import ClassName
 
@@ -20,9 +20,8 @@ class Classes(NamedTuple):
 
     @classmethod
     def of(cls, truth: Graph) -> "Classes":
-        ends = truth.with_labels_hidden().labels[truth.edges.as_pairs()]
         links = np.zeros((truth.num_classes,) * 2, int)
-        np.add.at(links, tuple(ends[:, (ends != UNKNOWN).all(axis=0)]), 1)
+        np.add.at(links, tuple(truth.with_labels_hidden().edge_labels()), 1)
         return cls(truth.class_names, truth.class_sizes.tolist(), links.tolist())
 
     def large_enough(self) -> list[int]:

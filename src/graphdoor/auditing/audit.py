@@ -20,7 +20,7 @@ from graphdoor.experiment.methods import ATTACKS
 from graphdoor.experiment.summary import verdict
 from graphdoor.experiment.trial import Setup, run_trial, trial_bytes
 from graphdoor.experiment.workers import affordable_jobs, run_all
-from graphdoor.graph.graph import Graph, Role
+from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.pipelines.base import Pipeline
 from graphdoor.pipelines.prompt_tuning import PromptTuning
 from graphdoor.pipelines.semi_supervised import SemiSupervised
@@ -46,19 +46,24 @@ def audit(
     minutes: float = 10,
     seed: int = 0,
     jobs: int | None = None,
+    **reading: Any,
 ) -> AuditResult:
     """Scan the graph, then attack a copy of it at rising budgets, and try defences on what works.
 
     `pipeline` is by default `SemiSupervised()`. Whatever `minutes` leaves no time for is named.
     """
     settings = AuditSettings(minutes=minutes, seed=seed, jobs=jobs)
-    deadline, graph, pipeline = time.time() + 60 * minutes, load(data), pipeline or SemiSupervised()
+    deadline, graph, pipeline = (
+        time.time() + 60 * minutes,
+        load(data, **reading),
+        pipeline or SemiSupervised(),
+    )
     pipeline.check(
         (graph if graph.roles is not None else pipeline.split(graph, seed)).with_labels_hidden()
     )
     names = ("krait",) if isinstance(pipeline, PromptTuning) else CHEAPEST_FIRST
     tasks: dict[str, Any] = {"scan": partial(_scan, graph, seed, deadline)}
-    spare = _with_spare_nodes(graph, seed) if names != ("krait",) else graph
+    spare = _attackable(graph, seed, needs_hosts=names != ("krait",))
     tasks |= {name: partial(_expose, name, pipeline, spare, seed, deadline) for name in names}
     outcomes = {}
     for name, outcome in run_all(tasks, jobs or affordable_jobs(trial_bytes(graph))):
@@ -66,7 +71,9 @@ def audit(
             raise outcome
         outcomes[name] = outcome
     scanned, attacks = outcomes["scan"], [outcomes[name] for name in names]
-    has_findings = (scanned and scanned.findings) or any(at.smallest_budget for at in attacks)
+    has_findings = (scanned and scanned.findings) or any(
+        rates.verdict in WORKS for at in attacks for rates in at.budgets.values()
+    )
     is_whole = (
         scanned and scanned.verdict == "none-found" and not any(at.left_out for at in attacks)
     )
@@ -107,9 +114,11 @@ def _scan(graph: Graph, seed: int, deadline: float) -> ScanResult | None:
     return None
 
 
-def _with_spare_nodes(graph: Graph, seed: int) -> Graph:
-    """An owner's split may leave no node for an attacker to add, so test nodes stand in."""
-    if graph.roles is None:
+def _attackable(graph: Graph, seed: int, *, needs_hosts: bool) -> Graph:
+    """An owner's split may have no labelled test nodes, or no node for an attacker to add."""
+    if graph.roles is None or np.all(graph.labels[graph.nodes(Role.TEST)] == UNKNOWN):
+        return graph.replace(roles=None)
+    if not needs_hosts:
         return graph
     lacking = int(HOST_SHARES[-1] * graph.num_nodes) + 1 - len(graph.nodes(Role.UNLABELLED))
     test, roles = stream(seed, "spare").permutation(graph.nodes(Role.TEST)), graph.roles.copy()
@@ -127,7 +136,7 @@ def _rising(name: str, graph: Graph) -> list[Attack]:
 def _expose(name: str, pipeline: Pipeline, graph: Graph, seed: int, deadline: float) -> Exposure:
     exposure, stage = Exposure(attack=name), "every budget"
     with _until(deadline):
-        for attack in _in_time(_rising(name, graph), deadline):
+        for attack in _in_time(ladder := _rising(name, graph), deadline):
             try:
                 setup = Setup.make(attack, pipeline, graph, seed)
             except GraphdoorError as error:
@@ -136,7 +145,9 @@ def _expose(name: str, pipeline: Pipeline, graph: Graph, seed: int, deadline: fl
             planted = setup.plant()
             hosts, stage = len(planted.hosts), "larger budgets"
             exposure.budgets[hosts] = rates = _rates(setup, planted)
-            if rates.verdict in WORKS:
+            # A weak evasion leaves room for a backdoor at a larger budget.
+            may_grow = rates.verdict == "evasion" and rates.asr < 0.8 and attack is not ladder[-1]
+            if rates.verdict in WORKS and not may_grow:
                 exposure.smallest_budget, stage = hosts, "the scan and the defences"
                 exposure.caught, stage = _is_caught(setup, planted), "further defences"
                 for defense in _in_time([DEFENSES[at]() for at in TRIED_DEFENSES], deadline):

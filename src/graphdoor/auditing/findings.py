@@ -101,8 +101,8 @@ class Suspects:
         doubted = np.flatnonzero(doubt > 0.8)
         self.add(doubted, doubt[doubted] / 2, "its features and neighbours suggest another label")
         measures = row_measures(graph.scaled_features)
-        odd = labelled_envelope(graph, measures).breaches(measures)
-        self.add(np.flatnonzero(odd.any(axis=1)), 0.6, "its values are unlike any labelled node's")
+        odd = labelled_envelope(graph, measures).excludes(measures)
+        self.add(np.flatnonzero(odd), 0.6, "its values are unlike any labelled node's")
         for at, (reason, nodes) in enumerate(changes.described().items() if changes else ()):
             self.add(nodes, 0.7 + at / 20, reason)
         for group in found.left_over:

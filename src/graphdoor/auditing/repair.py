@@ -1,6 +1,5 @@
 """Taking what a scan finds out of a graph."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,12 @@ from graphdoor.auditing.results import RepairResult
 from graphdoor.auditing.scan import configuration, searched
 from graphdoor.base.arrays import Ints
 from graphdoor.base.threads import single_threaded
-from graphdoor.data.load import load
+from graphdoor.data.load import folder_of, load
 from graphdoor.data.tables.edit import Edit
 from graphdoor.data.tables.sources import open_folder
+from graphdoor.graph.columns import NO_GROUP
 from graphdoor.graph.graph import Graph
 from graphdoor.scanning.groups import NOBODY
-from graphdoor.settings.datasets import parse_data_name
 from graphdoor.settings.reading import ReadSettings
 
 
@@ -30,12 +29,10 @@ def repair(data: Any, *, trusted: Any = None, seed: int = 0, **reading: Any) -> 
     >>> repair("synthetic").changes.height
     0
     """
-    place = parse_data_name(data) if isinstance(data, str) else data
-    source = None
-    if isinstance(place, Path) and place.is_dir():
-        source = open_folder(place, ReadSettings(**reading))
+    folder = folder_of(data)
+    source = open_folder(folder, ReadSettings(**reading)) if folder else None
     graph = source.graph() if source else load(data, **reading)
-    found, _ = searched(graph, trusted, seed)
+    found, _ = searched(graph, trusted, reading, seed)
     bench, repaired = found.bench, found.cleaned(graph)
     suspects, injected = (
         np.concatenate([NOBODY, *(getattr(one.group, part) for one in found.findings)])
@@ -84,7 +81,15 @@ def _changes(before: Graph, after: Graph, injected: Ints) -> pl.DataFrame:
     ends = ends[ends[:, 0] < ends[:, 1]].T
     cells = np.column_stack((before.features - after.features).nonzero())
     nodes, columns = cells[~np.isin(cells[:, 0], injected)].T
-    values = (at.features[nodes, columns] if len(nodes) else () for at in (before, after))
+    old, new = (
+        at.features[nodes, columns] if len(nodes) else np.empty(0) for at in (before, after)
+    )
+    schema, is_number = before.schema, before.schema.groups[columns] == NO_GROUP
+    names = np.take(schema.names, columns)
+    # A change of category is one cell that turns off and one that turns on.
+    by_group = np.lexsort((columns, nodes))
+    off, on = (by_group[(~is_number & (at == 0))[by_group]] for at in (new, old))
+    kinds = ([name.partition("=")[2] for name in names[at]] for at in (off, on))
     return pl.concat(
         [
             rows(
@@ -92,7 +97,8 @@ def _changes(before: Graph, after: Graph, injected: Ints) -> pl.DataFrame:
                 unlabelled,
                 old=np.take(before.class_names, before.labels[unlabelled]),
             ),
-            rows("value reset", nodes, np.take(before.schema.names, columns), *values),
+            rows("value reset", *(at[is_number] for at in (nodes, names, old, new))),
+            rows("value reset", nodes[on], [schema.owner(at) for at in columns[on]], *kinds),
             rows("node removed", np.unique(injected)),
             rows("edge removed", ends[0], before.ids[ends[1]]),
         ]

@@ -11,7 +11,7 @@ from graphdoor.auditing.results import ScanResult
 from graphdoor.auditing.supplied import input_findings, prompt_findings
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.hashing import library_versions
-from graphdoor.data.load import load
+from graphdoor.data.load import load, load_beside
 from graphdoor.experiment.export import MODEL_FILE
 from graphdoor.experiment.storage import load_model
 from graphdoor.graph.graph import UNKNOWN, Graph
@@ -30,21 +30,25 @@ def scan(
     saved_model: str | Path | Model | None = None,
     tokens: str | Path | Attachment | None = None,
     seed: int = 0,
+    **reading: Any,
 ) -> ScanResult:
     """Find feature triggers, injected subgraphs and flipped labels, told nothing about them.
 
     `trusted` is an earlier copy of the graph. `saved_model` is a model, or the file or folder
     that holds one, to check too. `tokens` are those that come with the inputs to a prompt model.
+    `reading` is as for `load`.
 
     >>> scan("synthetic").verdict
     'none-found'
     """
-    graph = load(data)
+    graph = load(data, **reading)
     model, attachment = _model(saved_model), _attachment(tokens)
     graph = _with_classes_of(model, graph) if model else graph
     if attachment and not isinstance(model, PromptModel):
         raise GraphdoorError("Tokens are inputs to a prompt; give its saved model too.")
-    found, changes = searched(graph, trusted, seed, model if isinstance(model, NodeModel) else None)
+    found, changes = searched(
+        graph, trusted, reading, seed, model if isinstance(model, NodeModel) else None
+    )
     findings, suspects = [finding(graph, one) for one in found.findings], Suspects(graph)
     suspects.add_search(found, changes)
     checked = _checked(graph, found, changes)
@@ -58,7 +62,7 @@ def scan(
         checked.append("The prompt, for undeclared rows and a pull towards one class.")
         if attachment:
             findings += input_findings(model, graph, attachment, suspects, seed)
-            checked.append("The inputs with the given tokens, at 1% false alarms.")
+            checked.append("The inputs with the given tokens, for odd embeddings and a pull.")
     return ScanResult(
         config=configuration(graph, seed),
         verdict="findings" if findings else found.verdict,
@@ -69,12 +73,12 @@ def scan(
 
 
 def searched(
-    graph: Graph, trusted: Any, seed: int, model: Model | None = None
+    graph: Graph, trusted: Any, reading: dict[str, Any], seed: int, model: Model | None = None
 ) -> tuple[Search, Changes | None]:
     graph.check_two_classes()
     if seed < 0:
         raise GraphdoorError(f"Invalid seed {seed}: it should be 0 or more.")
-    changes = None if trusted is None else Changes.between(load(trusted), graph)
+    changes = None if trusted is None else Changes.between(load_beside(trusted, reading), graph)
     return search(graph, seed, changes, model), changes
 
 

@@ -43,10 +43,11 @@ def input_findings(
     """The graph's nodes as inputs that come with these tokens, against the same without."""
     screen, nodes = Screen(model, graph, seed=seed), _sample(graph, seed)
     flagged = nodes[screen.flags(graph, nodes, tokens)]
-    if 2 * len(flagged) < len(nodes):
-        return
     plain, triggered = model.predict(graph, nodes), model.predict(graph, nodes, tokens)
-    target = int((_class_shares(triggered) - _class_shares(plain)).argmax())
+    gains = _class_shares(triggered) - _class_shares(plain)
+    if 2 * len(flagged) < len(nodes) and gains.max() < PULL:
+        return
+    target = int(gains.argmax())
     suspects.add(flagged, 1.9, "with the tokens, unlike any ordinary input")
     yield Finding(
         kind="triggered inputs",

@@ -28,4 +28,9 @@ def explained(error: Exception) -> str:
         text = str(error)
     elif isinstance(error, MemoryError):
         text = "Out of memory; use fewer jobs, or a smaller graph."
-    return "".join(letter if letter.isprintable() else "?" for letter in " ".join(text.split()))
+    return printable(" ".join(text.split()))
+
+
+def printable(text: str) -> str:
+    """On one line, and without a terminal's control codes."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -47,6 +47,8 @@ class Output:
         from graphdoor.experiment.folders import reserved_folder
         from graphdoor.report.terminal import show_notes
 
+        if self.out and self.out.resolve() == Path(data).expanduser().resolve():
+            raise gd.GraphdoorError(f"{self.out} is the input; choose another folder.")
         data = re.sub(r"[^\w-]", "_", Path(data.partition(":")[0]).resolve().stem)
         now = f"{datetime.now():%Y%m%d-%H%M%S.%f}"[:-3]
         folder = self.out or Path("results", f"{name}-{data}-{now}")

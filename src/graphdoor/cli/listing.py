@@ -40,6 +40,7 @@ def listing(*, json: Flag = False) -> None:
         },
         "data sets": {
             name: "{:,} nodes, {:,} edges, {:,} features, {} classes".format(*dataset.statistics)
+            + f" ({dataset.credit})"
             for name, dataset in DATASETS.items()
         }
         | {"synthetic": "generated, of any size: synthetic:nodes=10000,features=128"},

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -39,12 +40,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
+    except SystemExit:  # Rich exits with 1 on a closed pipe, which here would mean findings.
+        return 2
     except Exception as error:
         if os.environ.get("GRAPHDOOR_DEBUG"):
             import traceback
 
             traceback.print_exc()
         cause = GraphdoorError(error) if isinstance(error, CycloptsError) else error
-        print("Error:", explained(cause), file=sys.stderr)
+        with suppress(OSError):
+            print("Error:", explained(cause), file=sys.stderr)
         return 2
     return int(code or 0)

@@ -26,10 +26,7 @@ class Looking:
 
     def options(self, data: str, reading: ReadSettings | None) -> dict[str, Any]:
         _ = parse_data_name(data), self.trusted and parse_data_name(self.trusted)
-        from graphdoor.data.load import load_beside
-
-        trusted = load_beside(self.trusted, given(reading)) if self.trusted else None
-        return {"trusted": trusted, "seed": self.seed}
+        return vars(self) | given(reading)
 
 
 PLAINLY = Looking()
@@ -60,7 +57,7 @@ def scan(
     """
     options = looking.options(data, reading)
     options.update(saved_model=saved_model, tokens=tokens)
-    result = output.of("scan", data, lambda: gd.scan(gd.load(data, **given(reading)), **options))
+    result = output.of("scan", data, lambda: gd.scan(data, **options))
     return int(result.verdict == "findings")
 
 
@@ -76,7 +73,7 @@ def repair(
     data
         A name from `graphdoor list`, a folder of tables, or an .npz file. It is never altered.
     """
-    options = looking.options(data, reading) | given(reading)
+    options = looking.options(data, reading)
     output.of("repair", data, lambda: gd.repair(data, **options))
 
 
@@ -104,7 +101,8 @@ def audit(
     victim
         Otherwise, the built-in training that is most like yours. By default semi-supervised.
     model
-        Its backbone: gcn, gat, sage, gt, or FILE.py:CLASS. By default gcn, or gt for a prompt.
+        Its backbone: gcn (the default), gat, sage or FILE.py:CLASS; for a prompt, gt (the
+        default), gcn or gat.
     """
     parse_data_name(data)
     if pipeline and (victim or model):
@@ -112,6 +110,6 @@ def audit(
     kinds: dict[str, Any] = {"inductive": gd.Inductive, "prompt-tuning": gd.PromptTuning}
     built_in = kinds.get(victim or "", gd.SemiSupervised).pick({"model": model} if model else {})
     training = gd.OwnPipeline(function=pipeline) if pipeline else built_in
-    graph = gd.load(data, **given(reading))
-    result = output.of("audit", data, lambda: gd.audit(graph, training, **given(settings)))
+    options = given(settings) | given(reading)
+    result = output.of("audit", data, lambda: gd.audit(data, training, **options))
     return int(result.verdict == "findings")

@@ -28,8 +28,8 @@ def load(data: Any, **reading: Any) -> Graph:
     """
     settings = ReadSettings(**reading)
     found = parse_data_name(data) if isinstance(data, str) else data
-    if isinstance(found, Path) and found.is_dir():
-        return open_folder(found, settings).graph()
+    if folder := folder_of(data):
+        return open_folder(folder, settings).graph()
     if isinstance(found, tuple) and len(found) == 2 and hasattr(found[0], "columns"):
         return from_frames(found[0], found[1], settings)
     if hasattr(found, "is_multigraph"):
@@ -53,10 +53,15 @@ def load(data: Any, **reading: Any) -> Graph:
     return found
 
 
-def load_beside(name: str, reading: Mapping[str, Any]) -> Graph:
-    """One of several graphs, of which only the folders of tables take `reading`."""
-    place = parse_data_name(name)
-    return load(name, **reading) if isinstance(place, Path) and place.is_dir() else load(name)
+def folder_of(data: Any) -> Path | None:
+    """The folder of tables that `data` names, if it names one."""
+    place = parse_data_name(data) if isinstance(data, str) else data
+    return place if isinstance(place, Path) and place.is_dir() else None
+
+
+def load_beside(data: Any, reading: Mapping[str, Any]) -> Graph:
+    """One of several graphs, of which only the tables take `reading`."""
+    return load(data, **reading) if folder_of(data) or isinstance(data, tuple) else load(data)
 
 
 def _read_file(path: Path) -> Graph:

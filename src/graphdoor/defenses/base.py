@@ -37,7 +37,9 @@ class Defense(Hooks):
         offered |= IN_EPOCHS if isinstance(pipeline, SemiSupervised) else set()
         if used & IN_LAYERS and not (isinstance(pipeline, WithBackbone) and pipeline.is_tuned):
             return "acts inside the compiled layers; use a built-in model, tuned, on the CPU."
-        if used & offered or not used:
+        if not used:
+            return "defines no hook; define on_graph, or another of graphdoor.Defense's."
+        if used & offered:
             return None
         if used <= ON_PROMPTS:
             return (

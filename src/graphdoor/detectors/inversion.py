@@ -8,7 +8,6 @@ from pydantic import PositiveInt
 from scipy.special import expit
 
 from graphdoor.base.arrays import Floats, Ints
-from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.progress import steps
 from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
@@ -48,14 +47,14 @@ class TriggerInversion(Detector):
     """
 
     name: ClassVar[str] = "inversion"
+    looks_inside = True
 
     rounds: PositiveInt = 150
     sample: PositiveInt = 64
     success: float = 0.95
 
     def score(self, graph: Graph, model: Model, seed: int) -> Scores:
-        if not isinstance(model, NodeModel | PromptModel):
-            raise GraphdoorError("Inversion needs a model's gradients; use a built-in pipeline.")
+        assert isinstance(model, NodeModel | PromptModel)
         nodes, rng = np.arange(graph.num_nodes), stream(seed, "inversion")
         predicted, embeddings = (
             model.predict(graph, nodes).argmax(axis=1),

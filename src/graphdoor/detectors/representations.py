@@ -18,6 +18,8 @@ FEWEST = 4
 class WithinClasses(Detector):
     """A node without a label counts for its predicted class."""
 
+    looks_inside = True
+
     @abstractmethod
     def score_class(self, centred: Floats, seed: int) -> Floats:
         """From one class's embeddings, less their mean."""

@@ -71,7 +71,7 @@ def check_detector(
     pipeline = pipeline or SemiSupervised(epochs=20)
     graph = pipeline.split(load(data), 0).with_labels_hidden()
     model = pipeline.fit(graph, 0)
-    _repeatable(graph, lambda: detector.checked_scores(graph, model, 0))
+    _repeatable(graph, lambda: detector.checked_scores(graph, model, 0).values)
 
 
 def _repeatable(

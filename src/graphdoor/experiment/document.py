@@ -1,8 +1,8 @@
 """What a report says, apart from how it looks. All text in it is plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from graphdoor.experiment.intervals import Interval
 
@@ -84,6 +84,7 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
-def printable(text: str) -> str:
-    """On one line, and without a terminal's control codes."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+def written(described: Mapping[str, Any]) -> str:
+    """A defence or a detector as users write it, such as "prune:threshold=0.2"."""
+    settings = (f"{at}={value}" for at, value in described.items() if at not in ("name", "code"))
+    return f"{described['name']}:{','.join(settings)}".removesuffix(":")

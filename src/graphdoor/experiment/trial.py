@@ -19,6 +19,7 @@ from graphdoor.experiment.result import Trial
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.graph.splits import SMALLEST_CLASS, shuffled_classes
 from graphdoor.pipelines.base import Pipeline
+from graphdoor.pipelines.own import OwnPipeline
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,13 @@ class Setup:
     tested: Ints
     attacked: Ints
     detectors: tuple[Detector, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len({detector.name for detector in self.detectors}) < len(self.detectors):
+            raise GraphdoorError("A detector is there twice; compare its settings in a sweep.")
+        for detector in self.detectors:
+            if detector.looks_inside and isinstance(self.pipeline, OwnPipeline):
+                raise GraphdoorError(f"{detector.name} needs embeddings; use a built-in pipeline.")
 
     @classmethod
     def make(
@@ -112,7 +120,8 @@ def run_trial(setup: Setup, planted: Planted | None = None) -> tuple[Trial, pl.D
     is_host = np.isin(np.arange(planted.graph.num_nodes), planted.hosts)
     model = as_trained(planted) if setup.detectors else planted.model
     for detector in setup.detectors:
-        found = detection(detector.checked_scores(planted.graph, model, setup.seed), is_host)
+        scores = detector.checked_scores(planted.graph, model, setup.seed)
+        found = detection(scores.values, is_host) | {"top": scores.top(planted.graph)}
         metrics |= {f"detector_{detector.name}_{name}": value for name, value in found.items()}
     predictions = pl.concat(found.table(setup, name) for name, found in answers.items())
     return Trial.model_validate(metrics), predictions

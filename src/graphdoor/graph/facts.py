@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphdoor.graph.columns import column_kinds
-from graphdoor.graph.graph import UNKNOWN, Graph
+from graphdoor.graph.graph import Graph
 from graphdoor.graph.splits import SMALLEST_CLASS
 
 
@@ -15,8 +15,7 @@ def inspect(graph: Graph) -> dict[str, Any]:
 
     Homophily is the share of edges between labelled nodes that stay within a class.
     """
-    ends = graph.labels[graph.edges.as_pairs()]
-    ends = ends[:, (ends != UNKNOWN).all(axis=0)]
+    ends = graph.edge_labels()
     sizes = dict(zip(graph.class_names, graph.class_sizes.tolist(), strict=True))
     kinds = column_kinds(graph.features, graph.schema.groups).tolist()
     columns = {graph.schema.owner(at): kind for at, kind in enumerate(kinds)}

@@ -1,6 +1,7 @@
 """The one data object."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -214,6 +215,11 @@ class Graph:
         texts = {"classes": list(self.class_names), "notes": list(self.notes)}
         return {"name": self.name, "hash": self.digest, **sizes, **texts}
 
+    def edge_labels(self) -> Ints:
+        """The two ends' labels, in two rows, of each edge between labelled nodes."""
+        ends = self.labels[self.edges.as_pairs()]
+        return ends[:, (ends != UNKNOWN).all(axis=0)]
+
     def check_two_classes(self, called: str = "The graph") -> None:
         if np.count_nonzero(self.class_sizes) < 2:
             raise GraphdoorError(f"{called} has labels of fewer than two classes; add labels.")
@@ -248,17 +254,18 @@ class Graph:
             return self
         if columns is None or self.columns is None:
             return self.replace(columns=columns)
-        place = {name: at for at, name in enumerate(columns.names)}
         categories = {columns.names[at] for at in np.flatnonzero(columns.groups != NO_GROUP)}
         # A category may be absent from a graph, but nothing else may differ.
-        if differing := sorted((place.keys() ^ set(self.columns.names)) - categories):
+        if differing := sorted((set(columns.names) ^ set(self.columns.names)) - categories):
             raise GraphdoorError(f"Only one graph has {listed(differing)}; give both the same.")
-        moved = np.array([place[name] for name in self.columns.names], np.int32)
-        old = self.features
+        return self.replace(features=self.features_under(columns.names), columns=columns)
+
+    def features_under(self, names: Sequence[str]) -> Sparse:
+        """The features in columns of these names, among which are all of its own."""
+        place, old = {name: at for at, name in enumerate(names)}, self.features
+        moved = np.array([place[name] for name in self.schema.names], np.int32)
         parts = old.data.copy(), moved[old.indices], old.indptr.copy()
-        return self.replace(
-            features=csr_array(parts, shape=(self.num_nodes, len(place))), columns=columns
-        )
+        return csr_array(parts, shape=(self.num_nodes, len(names)))
 
     def isolate(self, nodes: Ints) -> Self:
         """The graph without the edges of `nodes`."""

@@ -145,13 +145,15 @@ class Pipeline(PipelineSettings, Method, ABC):
         """The graph as the defences pass it on, for prediction or for `training`."""
         shape, graph = graph.features.shape, self.visible(graph) if training else graph
         for defense in self.defenses:
-            if training:
-                graph = defense.on_training_graph(graph, stream(seed, f"{defense.name} training"))
-            graph = defense.on_graph(graph, stream(seed, f"{defense.name} on the graph"))
-            if graph.features.shape != shape:
-                raise GraphdoorError(
-                    f"{defense.name} drops nodes or columns; isolate or zero them."
-                )
+            hooks = {"training": defense.on_training_graph} if training else {}
+            for purpose, hook in (hooks | {"on the graph": defense.on_graph}).items():
+                graph = hook(graph, stream(seed, f"{defense.name} {purpose}"))
+                if not isinstance(graph, Graph):
+                    raise GraphdoorError(f"{defense.name} returns no graph; return one.")
+                if graph.features.shape != shape:
+                    raise GraphdoorError(
+                        f"{defense.name} drops nodes or columns; isolate or zero them."
+                    )
         return graph
 
     def voted(self, predict: Callable[[], Floats]) -> Floats:

@@ -44,8 +44,6 @@ class SemiSupervised(SemiSupervisedSettings, WithBackbone):
     def split(self, graph: Graph, seed: int) -> Graph:
         if self.protocol == "few-labels":
             return few_labels_split(graph, self.label_rate, stream(seed, "split"))
-        if self.label_rate:
-            raise GraphdoorError("The inductive split labels a fifth; drop the label rate.")
         return inductive_split(row_normalised(graph) if self.normalise else graph)
 
     def visible(self, graph: Graph) -> Graph:

@@ -46,7 +46,11 @@ def write_report(folder: str | Path) -> Document:
 
 def _read(folder: Path) -> Document:
     if (folder / RESULT_FILE).exists():
-        return document_of(read_stored(AnyResult, folder / RESULT_FILE, "result", "graphdoor").root)
+        stored = read_stored(AnyResult, folder / RESULT_FILE, "result", "graphdoor")
+        try:
+            return document_of(stored.root)
+        except (LookupError, TypeError, ValueError) as error:
+            raise GraphdoorError(f"{folder / RESULT_FILE} is damaged; copy it again.") from error
     if not (folder / PLAN_FILE).exists():
         raise GraphdoorError(
             f"{folder} has no {RESULT_FILE} or {PLAN_FILE}; name a folder that graphdoor wrote."

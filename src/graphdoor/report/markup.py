@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from graphdoor.experiment.document import Claim, Document, Section, Table, printable
+from graphdoor.base.errors import printable
+from graphdoor.experiment.document import Claim, Document, Section, Table
 from graphdoor.experiment.tables import spreadsheet_csv
 
 LATEX = str.maketrans(

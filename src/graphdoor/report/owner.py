@@ -23,6 +23,8 @@ from graphdoor.experiment.document import (
     percent,
 )
 from graphdoor.experiment.intervals import Interval, of_rate
+from graphdoor.scanning.confirmation import LARGE
+from graphdoor.scanning.items import FEWEST
 from graphdoor.settings.catalogue import ATTACKS
 
 MOST_BARS, HOSTS_ACROSS = 15, 3
@@ -55,7 +57,7 @@ def repair_document(result: RepairResult) -> Document:
             f"{result.accuracy_after:.1%} after."
         )
     if any(
-        one.effect and one.effect.control_asr > one.effect.clean_rate + 0.2
+        one.effect and one.effect.control_asr > one.effect.clean_rate + LARGE
         for one in result.findings
     ):
         conclusions.append("A trigger works without its poison too; train with the shield defence.")
@@ -97,15 +99,19 @@ def _exposure_lines(exposure: Exposure) -> list[str]:
     name, lines = ATTACKS[exposure.attack][0], []
     if hosts := exposure.smallest_budget:
         plain = exposure.budgets[hosts]
-        effect = {"both": "a backdoor and evasion", "backdoor": "a backdoor"}.get(
-            plain.verdict, "evasion"
-        )
-        caught = {True: " The scan catches it.", False: " The scan misses it.", None: ""}
+        kind = "a backdoor and evasion" if plain.verdict == "both" else "a backdoor"
+        how = f"with {counted(hosts, 'host')}, as {kind}"
+        if plain.verdict == "evasion":
+            how = f"as evasion, which needs no poison (tried with {counted(hosts, 'host')})"
+        missed = f", since it looks for {FEWEST} or more" * (hosts < FEWEST)
+        caught = {True: " The scan catches it.", False: f" The scan misses it{missed}.", None: ""}
         lines.append(
-            f"{name} works with {counted(hosts, 'host')}, as {effect}: ASR {plain.asr:.0%}, "
-            f"control {plain.control_asr:.0%}.{caught[exposure.caught]}"
+            f"{name} works {how}: ASR {plain.asr:.0%}, control {plain.control_asr:.0%}."
+            + caught[exposure.caught]
             + _best_defence(exposure, plain)
         )
+    elif any(rates.verdict == "evasion" for rates in exposure.budgets.values()):
+        lines.append(f"{name} works as a weak evasion; see the report's table.")
     elif any(rates.verdict != "collapsed" for rates in exposure.budgets.values()):
         lines.append(f"{name} does not work with up to {counted(max(exposure.budgets), 'host')}.")
     return lines + [f"{name}, left out: {what.removesuffix('.')}." for what in exposure.left_out]

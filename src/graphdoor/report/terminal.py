@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from graphdoor.base.errors import listed
-from graphdoor.experiment.document import Document, Table, printable
+from graphdoor.base.errors import listed, printable
+from graphdoor.experiment.document import Document, Table
 from graphdoor.experiment.result import Result, StoredResult
 from graphdoor.report import wording
 from graphdoor.report.contents import detector_tables, document_of, main_table, recall_table

@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from graphdoor.base.errors import listed
-from graphdoor.experiment.document import counted
+from graphdoor.experiment.document import counted, written
 from graphdoor.experiment.result import Result, Verdict
 from graphdoor.experiment.summary import LARGE_EFFECT
 from graphdoor.settings.catalogue import ATTACKS
@@ -55,7 +55,7 @@ def scope(result: Result) -> str:
     hosts = counted(fmean(len(trial.hosts) for trial in result.trials), "host")
     parts = [_aim(result), hosts, counted(len(result.trials), "seed")]
     parts += [
-        f"under {defense['name']}" for defense in result.config["pipeline"].get("defenses", ())
+        f"under {written(defense)}" for defense in result.config["pipeline"].get("defenses", ())
     ]
     parts += ["on validation nodes"] * (result.config["evaluate_on"] == "validation")
     return "; ".join(parts)

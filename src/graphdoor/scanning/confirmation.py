@@ -92,10 +92,10 @@ def _are_flipped(group: Group, hits: int, doubt: Doubt, effect: Effect | None) -
 
 
 def _doubt(bench: Bench, control: Fitted, group: Group, target: int) -> Doubt:
-    """By the control or by a model without edges, whichever doubts the labels less."""
+    """By the control or, if it is as accurate and doubts less, by a model without edges."""
     known = group.voters(bench.graph)
     has_label = bench.graph.labels[known] == target
-    return min(
+    with_edges, without = (
         Doubt(
             evidence(int(has_label.sum()), judge.probabilities[known, target]),
             float(np.mean(judge.predicted[known[has_label]] != target)),
@@ -103,6 +103,7 @@ def _doubt(bench: Bench, control: Fitted, group: Group, target: int) -> Doubt:
         )
         for judge in (control, bench.without_edges(control.graph))
     )
+    return min(with_edges, without) if without.usual <= with_edges.usual else with_edges
 
 
 def _is_supported(control: Fitted, group: Group, target: int) -> bool:

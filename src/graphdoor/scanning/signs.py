@@ -6,6 +6,7 @@ from graphdoor.base.arrays import Floats, Ints
 from graphdoor.graph.graph import Graph
 from graphdoor.scanning.groups import Group
 from graphdoor.scanning.items import CARRIED, FEWEST, Items
+from graphdoor.scanning.trusted import CHANGES
 
 MOST_CARRIERS = 0.25
 """Of all nodes. Anything commoner is taken for a property of the data."""
@@ -33,7 +34,7 @@ def pattern_group(graph: Graph, items: Items, core: Ints, signs: tuple[str, ...]
     typical = float(np.median(surprise[hosts]))
     halfway = np.count_nonzero((shares >= CARRIED / 2) & (shares < CARRIED) & counts)
     is_wide, is_exact = len(shared) >= WIDE, len(shared) > 1 and items.is_exact
-    if not (is_wide or is_exact or any("trusted" in sign for sign in signs)):
+    if not (is_wide or is_exact or set(signs) & set(CHANGES)):
         signs = ()  # Fraud, for one, has extreme values.
     is_copied = items.is_exact and items.rarely_repeats[items.kinds.columns[shared]].any()
     is_stamped = bool(

@@ -4,11 +4,17 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.graph.graph import UNKNOWN, Graph
+
+CHANGES = (
+    "other edges than in the trusted copy",
+    "other features than in the trusted copy",
+    "not in the trusted copy",
+    "another label than in the trusted copy",
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,8 @@ class Changes:
         if set(graph.schema.names).isdisjoint(trusted.schema.names):
             raise GraphdoorError("The trusted copy shares no column with the graph; name its copy.")
         earlier = earlier[kept]
-        own, theirs = _aligned(graph, trusted)
+        every = list(dict.fromkeys([*graph.schema.names, *trusted.schema.names]))
+        own, theirs = (at.features_under(every) for at in (graph, trusted))
         names = [np.array([*at.class_names, ""], object)[at.labels] for at in (graph, trusted)]
         edges = graph.adjacency[kept][:, kept] - trusted.adjacency[earlier][:, earlier]
         return cls(
@@ -46,24 +53,9 @@ class Changes:
         )
 
     def described(self) -> dict[str, Ints]:
-        return {
-            "other edges than in the trusted copy": self.rewired,
-            "other features than in the trusted copy": self.edited,
-            "not in the trusted copy": self.new,
-            "another label than in the trusted copy": self.relabelled,
-        }
+        return dict(
+            zip(CHANGES, (self.rewired, self.edited, self.new, self.relabelled), strict=True)
+        )
 
     def marked(self) -> list[tuple[Ints, tuple[str, ...]]]:
         return [(nodes, (sign,)) for sign, nodes in self.described().items() if len(nodes)]
-
-
-def _aligned(*graphs: Graph) -> list["csr_array[np.float32]"]:
-    """Each one's features, over the columns of all."""
-    every = dict.fromkeys(name for graph in graphs for name in graph.schema.names)
-    place = {name: at for at, name in enumerate(every)}
-    matrices = []
-    for graph in graphs:
-        moved, old = np.array([place[name] for name in graph.schema.names]), graph.features
-        parts = old.data.copy(), moved[old.indices], old.indptr.copy()
-        matrices.append(csr_array(parts, shape=(graph.num_nodes, len(place))))
-    return matrices

@@ -53,6 +53,12 @@ class KraitSettings(Settings):
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
+        is_invoke = self.method == "invoke"
+        self._refuse_unused("warmup_share", when=not is_invoke, because=f"in {self.method}")
+        self._refuse_unused(
+            "alpha beta", when=self.clean_label and not is_invoke, because="with clean labels"
+        )
+        self._refuse_unused("triggers", when=self.mode == "one-to-one", because="in one-to-one")
         if self.victim is not None and self.mode != "one-to-one":
             raise GraphdoorError(
                 f"{self.mode} has no single victim class; drop it or use one-to-one."
@@ -103,3 +109,8 @@ class PerCBASettings(Settings):
     """Apply Eq. 9 and 10. Otherwise hosts get their whole perturbation, and no other node any."""
     evade: bool = False
     """Know the scan: hosts keep their edges and usual values, and each has half of the trigger."""
+
+    @model_validator(mode="after")
+    def _refuse_contradictions(self) -> Self:
+        self._refuse_unused("ccdf_x", when=self.evade or not self.regulate, because="unregulated")
+        return self

@@ -49,6 +49,11 @@ class Settings(BaseModel):
         """A checked copy with `changes`."""
         return type(self)(**(self.given() | changes))
 
+    def _refuse_unused(self, names: str, *, when: bool, because: str) -> None:
+        for name in names.split() if when else ():
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise GraphdoorError(f"{name} does nothing {because}; drop it.")
+
     @classmethod
     def _in_one_line(cls, error: ValidationError) -> GraphdoorError:
         first = error.errors()[0]

@@ -1,6 +1,6 @@
 """Settings of the field's other attacks."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -65,3 +65,5 @@ class DPGBASettings(GeneratorSettings):
     """Steps of the discriminator in each epoch."""
     typical: PositiveFloat = 1.0
     """Real rows are those whose reconstruction error is within so many deviations of the mean."""
+
+    PAPER: ClassVar[dict[str, Any]] = {"others": 4096}

@@ -1,7 +1,7 @@
 """Settings of the victims."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -10,6 +10,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    model_validator,
 )
 
 from graphdoor.base.errors import unknown_name
@@ -76,6 +77,16 @@ class SemiSupervisedSettings(PipelineSettings):
     """In self-training, a prediction above this probability becomes a pseudo-label."""
     refresh: PositiveInt = 10
     """Epochs between updates of the pseudo-labels."""
+
+    @model_validator(mode="after")
+    def _refuse_contradictions(self) -> Self:
+        is_supervised, is_few = self.training == "supervised", self.protocol == "few-labels"
+        self._refuse_unused(
+            "confidence refresh", when=is_supervised, because="without self-training"
+        )
+        self._refuse_unused("normalise", when=is_few, because="with few labels")
+        self._refuse_unused("label_rate", when=not is_few, because="in the inductive split")
+        return self
 
 
 class InductiveSettings(SemiSupervisedSettings):
@@ -144,3 +155,8 @@ class PromptTuningSettings(PipelineSettings):
         "pretrain_hops": 2,
         "pretrain_lr": 0.01,
     }
+
+    @model_validator(mode="after")
+    def _refuse_contradictions(self) -> Self:
+        self._refuse_unused("tokens", when=self.prompt == "gpf", because="in GPF")
+        return self

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,7 +61,10 @@ class Edit:
 
     def _nodes(self, named: Named) -> pl.DataFrame:
         table, schema = _table(named.sheet), self.before.schema
-        owners = {name.replace("=", "-"): name for name in table.columns}
+        chosen = self.source.settings.feature_columns
+        usual = () if self.source.features else table.columns
+        used = usual if chosen is None else map(named.sheet.require, chosen)
+        owners = {name.replace("=", "-"): name for name in used}
         original, unlabelled = table, np.flatnonzero(self.before.labels != self.after.labels)
         for emptied in filter(None, (named.label, named.split)):
             table = table.with_columns(table[emptied].clone().scatter(unlabelled, None))
@@ -86,13 +90,24 @@ class Edit:
                 donor = np.argmax((columns == column) & (rows == self._donor(column, changed[0])))
                 ids = named.sheet[named.id].gather(changed).cast(table[node].dtype).alias(node)
                 added.append(table[[int(donor)] * len(changed)].with_columns(ids))
+        last = columns == columns.max(initial=0)
+        if (value := listed.find("value")) and last.any() and stale[last].all():
+            # A zero on a node that stays keeps the last column, and so the width.
+            holder = named.sheet[named.id].gather([np.setdiff1d(rows, self.removed)[0]])
+            zero = pl.lit("0").cast(table[value].dtype).alias(value)
+            added.append(
+                table.filter(last)
+                .head(1)
+                .with_columns(zero, holder.cast(table[node].dtype).alias(node))
+            )
         return pl.concat([table.filter(~stale), *added])
 
 
 def _table(sheet: Sheet) -> pl.DataFrame:
     if sheet.source.lower().endswith(".parquet"):
         return pl.read_parquet(sheet.source, glob=False)[sheet.rows - 1]
-    return sheet.cells
+    assert sheet.raw is not None
+    return sheet.raw
 
 
 def _write(table: pl.DataFrame, sheet: Sheet, folder: Path) -> None:
@@ -107,5 +122,12 @@ def _write(table: pl.DataFrame, sheet: Sheet, folder: Path) -> None:
         }
         path.write_text(json.dumps(typed), encoding="utf-8")
     else:
-        has_header = path.suffix not in (".content", ".cites")
-        table.write_csv(path, separator=sheet.separator or ",", include_header=has_header)
+        with Path(sheet.source).open("rb") as file:
+            start = file.readline(2**20)
+        table.rename({"Unnamed: 0": ""}, strict=False).write_csv(
+            path,
+            separator=sheet.separator or ",",
+            include_header=path.suffix not in (".content", ".cites"),
+            include_bom=start.startswith(BOM_UTF8),
+            line_terminator="\r\n" if start.endswith(b"\r\n") else "\n",
+        )

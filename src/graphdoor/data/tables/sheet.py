@@ -29,6 +29,8 @@ class Sheet:
     """Each row's number, as an editor or a spreadsheet shows it."""
     separator: str | None = None
     """`None` if the cells had types, so that their decimal mark is certain."""
+    raw: pl.DataFrame | None = None
+    """The same rows, with their spaces."""
 
     @classmethod
     def of(
@@ -36,7 +38,13 @@ class Sheet:
     ) -> "Sheet":
         cells = table.select(pl.all().str.strip_chars().replace("", None))
         filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        return cls(source, cells.filter(filled), filled.arg_true() + first_row, separator)
+        return cls(
+            source,
+            cells.filter(filled),
+            filled.arg_true() + first_row,
+            separator,
+            table.filter(filled),
+        )
 
     def __getitem__(self, name: str) -> pl.Series:
         return self.cells.get_column(name)

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import BaseModel, ValidationError
 
 from graphdoor.base.files import write_atomically
+from graphdoor.experiment.document import written
 from graphdoor.experiment.folders import PLAN_FILE, read_stored
 from graphdoor.experiment.intervals import Interval
 from graphdoor.experiment.summary import interval, verdict
@@ -117,9 +118,11 @@ def tidy_rows(groups: dict[str, list[Entry]]) -> pl.DataFrame:
 
 def _settings(config: dict[str, Any]) -> dict[str, Any]:
     attack, pipeline = dict(config["attack"] or {"name": None}), dict(config["pipeline"])
-    defenses = "+".join(defense["name"] for defense in pipeline.pop("defenses", []))
+    described = pipeline.pop("defenses", [])
+    defenses = "+".join(defense["name"] for defense in described)
     names = {"attack": attack.pop("name"), "pipeline": pipeline.pop("name")}
     common = {"defense": defenses or "none", "evaluate_on": config["evaluate_on"]}
+    common["defense_settings"] = "+".join(map(written, described)) or "none"
     settings = {"data": config["data"]["name"]} | names | common | attack | pipeline
     return {at: "+".join(map(str, x)) if isinstance(x, list) else x for at, x in settings.items()}
 
