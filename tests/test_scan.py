@@ -322,3 +322,18 @@ def test_a_result_shows_in_a_notebook_as_text_and_tables(cora):
     named = cora.replace(class_names=tuple(f"<i>{name}" for name in cora.class_names))
     shown = gd.scan(stamped(named, hosts_of(cora))[0])._repr_html_()
     assert ("<table>" in shown, "&lt;i&gt;" in shown, "<i>" in shown) == (True, True, False)
+
+
+def test_a_full_disk_leaves_no_half_of_a_repair(small, tmp_path, monkeypatch, capsys):
+    def no_room(path, content):
+        raise OSError(28, "No space left on device")
+
+    gd.save_graph(small, data := tmp_path / "data", "csv")
+    line = ["repair", str(data), "--out", str(tmp_path / "out")]
+    with monkeypatch.context() as patch:
+        patch.setattr("graphdoor.experiment.result.write_atomically", no_room)
+        assert main(line) == 2
+    assert "Nothing was changed" in capsys.readouterr().out
+    assert not (tmp_path / "out").exists()
+    assert main(line) == 0
+    assert main(["repair", str(data), "--out", str(data)]) == 2

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from shutil import rmtree
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
@@ -51,6 +52,19 @@ def reserved_folder(folder: Path, *, resumable: bool = False) -> Iterator[None]:
                     Path(lock.lock_file).unlink(missing_ok=True)
                 if is_new:
                     folder.rmdir()
+
+
+@contextmanager
+def all_or_nothing(folder: Path) -> Iterator[None]:
+    """If the block fails before `result.json` is there, remove the outputs that it has added."""
+    absent = [folder / name for name in OUTPUTS if not (folder / name).exists()]
+    try:
+        yield
+    finally:
+        for path in () if (folder / RESULT_FILE).exists() else absent:
+            if path.is_dir():
+                rmtree(path)
+            path.unlink(missing_ok=True)
 
 
 def read_stored(schema: type[Stored], path: Path, kind: str, writer: str) -> Stored:

@@ -9,7 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 import graphdoor
 from graphdoor.base.files import write_atomically
-from graphdoor.experiment.folders import PREDICTIONS_FILE, RESULT_FILE, read_stored, reserved_folder
+from graphdoor.experiment.folders import (
+    PREDICTIONS_FILE,
+    RESULT_FILE,
+    all_or_nothing,
+    read_stored,
+    reserved_folder,
+)
 from graphdoor.experiment.intervals import Interval
 from graphdoor.experiment.tables import spreadsheet_csv
 
@@ -76,7 +82,7 @@ class StoredResult(BaseModel):
     def save(self, folder: str | Path) -> None:
         """Write `result.json` and its companions into a folder that holds no result yet."""
         folder = Path(folder)
-        with reserved_folder(folder):
+        with reserved_folder(folder), all_or_nothing(folder):
             self.save_others(folder)
             for name, table in self.tables().items():
                 if table is not None:
