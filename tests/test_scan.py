@@ -337,3 +337,12 @@ def test_a_full_disk_leaves_no_half_of_a_repair(small, tmp_path, monkeypatch, ca
     assert not (tmp_path / "out").exists()
     assert main(line) == 0
     assert main(["repair", str(data), "--out", str(data)]) == 2
+
+
+@pytest.mark.parametrize("prompt", ["all-in-one", "gpf"])
+def test_the_screen_flags_even_a_harmless_one_way_token(small, prompt):
+    model = PROMPTED.replace(prompt=prompt).untuned(small, 0)
+    screen, token = gd.Screen(model, small), np.zeros((1, 100), "f4")
+    assert screen.flags(small, small.ids, gd.Attachment(token)).all()
+    assert not model.strangers(small, small.ids).any()
+    assert not model.strangers(small, small.ids, gd.Attachment(token, two_way=True)).any()

@@ -5,7 +5,6 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
-from scipy.sparse.csgraph import connected_components
 
 from graphdoor.attacks.triggers import FeatureTrigger
 from graphdoor.base.arrays import Floats, Mask, Named
@@ -55,17 +54,8 @@ class Shield(Defense):
 
     def on_subgraphs(self, subgraphs: Subgraphs, rng: np.random.Generator) -> Subgraphs:
         """Keep the pipeline's own tokens, and the rows that could be the centre's ego network."""
-        assert subgraphs.centres is not None
-        assert subgraphs.prompt is not None
-        rows, edges, matrix = subgraphs.features, subgraphs.edges, subgraphs.edges.as_matrix()
-        is_own = np.isin(rows[:, 0], subgraphs.prompt[:, 0])
-        is_own[is_own] = (rows[is_own, None] == subgraphs.prompt).all(axis=2).any(axis=1)
         longest = np.exp(self._envelope.high[MEASURES.index("length")]) if self.memory else np.inf
-        could_be_node = ~is_own & (np.vecdot(rows, rows) <= longest**2)
-        could_be_node[subgraphs.centres] = True
-        among = edges.only(could_be_node[edges.sources] & could_be_node[edges.targets]).as_matrix()
-        _, parts = connected_components(among.multiply(matrix.T), directed=False)
-        kept = is_own | np.isin(parts, parts[subgraphs.centres])
+        edges, kept = subgraphs.edges, subgraphs.belongs(longest)
         return replace(
             subgraphs, edges=edges.only(kept[edges.sources] & kept[edges.targets]), pooled=kept
         )

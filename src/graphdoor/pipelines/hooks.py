@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import PrivateAttr
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from graphdoor.base.arrays import Floats, Ints, Mask, Named
 from graphdoor.graph.graph import Graph, Sparse
@@ -62,6 +63,23 @@ class Subgraphs:
         count = len(self.features)
         members = Edges(self.starts, np.arange(count, dtype=np.uint32), count)
         return members if self.pooled is None else members.only(self.pooled)
+
+    def belongs(self, longest: float = np.inf) -> Mask:
+        """The pipeline's own tokens, and the rows that two-way edges join to their centre.
+
+        A row that is longer than `longest` joins nothing.
+        """
+        assert self.centres is not None
+        assert self.prompt is not None
+        rows, edges = self.features, self.edges
+        is_own = np.isin(rows[:, 0], self.prompt[:, 0])
+        is_own[is_own] = (rows[is_own, None] == self.prompt).all(axis=2).any(axis=1)
+        could_be_node = ~is_own & (np.vecdot(rows, rows) <= longest**2)
+        could_be_node[self.centres] = True
+        among = edges.only(could_be_node[edges.sources] & could_be_node[edges.targets]).as_matrix()
+        _, parts = connected_components(among.multiply(among.T), directed=False)
+        belongs: Mask = is_own | np.isin(parts, parts[self.centres])
+        return belongs
 
     def two_way(self, rows: Mask) -> "Subgraphs":
         """With an edge back to each of these `rows` from every row that hears from it."""

@@ -64,6 +64,10 @@ class PromptModel:
         """The mean degree in each node's ego network, as the encoder gets it."""
         return self.embedder(graph, nodes).measure(_mean_degree, attachment)
 
+    def strangers(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
+        """How many rows of each input are neither its ego network's nor the prompt's."""
+        return self.embedder(graph, nodes).strangers(attachment)
+
     def learnt(self) -> Named:
         return {"prompt": self.prompt, **self.head}
 
@@ -102,6 +106,7 @@ class Embedder:
         self._defenses, self._rng = pipeline.defenses, stream(model.seed, f"defence in {phase}")
         changes_subgraphs = any(defense.uses("on_subgraphs") for defense in self._defenses)
         self._prompt, self._adds = model.prompt, ADDED_PROMPTS.get(pipeline.prompt)
+        self._own = model.prompt[:0] if self._adds else model.prompt
         self._copies_tokens = changes_subgraphs or self._adds or not self._network.shares_tokens
 
     def embed(
@@ -130,6 +135,13 @@ class Embedder:
 
         return self._in_chunks(of_piece, None)
 
+    def strangers(self, attachment: Attachment | None) -> Floats:
+        def count(piece: Ints, rng: np.random.Generator) -> Floats:
+            subgraphs, _ = self._subgraphs(piece, attachment, rng)
+            return np.add.reduceat(~subgraphs.belongs(), subgraphs.starts[:-1], dtype=np.float32)
+
+        return self._in_chunks(count, None)
+
     @cached_property
     def _encode(self) -> Frozen:
         return self._network.frozen(self._weights, self._features)
@@ -138,22 +150,15 @@ class Embedder:
         self, chosen: Ints, attachment: Attachment | None, rng: np.random.Generator, loops: bool
     ) -> tuple[EgoBatch, Callable[[Floats], tuple[Floats, Floats]]]:
         """What the encoder gets, and the pullback from its tokens."""
-        own = self._prompt[:0] if self._adds else self._prompt
-        if attachment and attachment.tokens.shape[1:] != own.shape[1:]:
-            raise GraphdoorError(f"The tokens do not fit this prompt; give {own.shape[1]} columns.")
-        tokens = Tokens(attachment.around(own) if attachment else [own])
+        tokens = self._tokens(attachment)
 
         def separate(rows: Floats) -> tuple[Floats, Floats]:
             return attachment.separate(rows) if attachment else (rows, rows[:0])
 
-        two_way = attachment is not None and attachment.two_way
-        if not (self._copies_tokens or two_way):
+        if not (self._copies_tokens or (attachment and attachment.two_way)):
             return attach(self._egos, chosen, self._features, tokens, self_loops=loops), separate
-        shared = attach(self._egos, chosen, self._features, tokens)
-        subgraphs, copied = Subgraphs.of(shared, self._features, own, rng)
-        numbers: Any = np.arange(len(tokens.values))
-        if two_way:
-            subgraphs = subgraphs.two_way(np.isin(copied, separate(numbers)[1]))
+        subgraphs, copied = self._subgraphs(chosen, attachment, rng)
+        numbers = np.arange(len(tokens.values))
         for defense in self._defenses:
             subgraphs = defense.on_subgraphs(subgraphs, rng)
         if self._adds:
@@ -167,6 +172,22 @@ class Embedder:
             return of_prompt if self._adds else of_own, of_foreign
 
         return subgraphs.as_batch(self_loops=loops), pullback
+
+    def _tokens(self, attachment: Attachment | None) -> Tokens:
+        if attachment and attachment.tokens.shape[1:] != self._own.shape[1:]:
+            raise GraphdoorError(f"The tokens do not fit; give them {self._own.shape[1]} columns.")
+        return Tokens(attachment.around(self._own) if attachment else [self._own])
+
+    def _subgraphs(
+        self, chosen: Ints, attachment: Attachment | None, rng: np.random.Generator
+    ) -> tuple[Subgraphs, Ints]:
+        """As they reach the defences, and what each of their rows copies."""
+        shared = attach(self._egos, chosen, self._features, self._tokens(attachment))
+        subgraphs, copied = Subgraphs.of(shared, self._features, self._own, rng)
+        if attachment and attachment.two_way:
+            numbers: Any = np.arange(len(shared.tokens))
+            subgraphs = subgraphs.two_way(np.isin(copied, attachment.separate(numbers)[1]))
+        return subgraphs, copied
 
     def _in_chunks(
         self, work: Callable[[Ints, np.random.Generator], Floats], chosen: Ints | None

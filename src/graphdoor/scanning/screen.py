@@ -8,6 +8,7 @@ from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
 from graphdoor.graph.graph import Graph
 from graphdoor.pipelines.base import Attachment, Model
+from graphdoor.pipelines.prompt_model import PromptModel
 
 FEWEST_NODES, MOST_NODES = 100, 6000
 
@@ -46,7 +47,11 @@ class Screen:
         return self._distances(self._model.embed(graph, nodes, attachment))
 
     def flags(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Mask:
-        return self.scores(graph, nodes, attachment) > self.bar
+        """Beyond the bar or, for a prompt, with a row that cannot be of the ego network."""
+        flags = self.scores(graph, nodes, attachment) > self.bar
+        if isinstance(self._model, PromptModel):
+            flags |= self._model.strangers(graph, nodes, attachment) > 0
+        return flags
 
     def _distances(self, embeddings: Floats) -> Floats:
         with single_threaded():
