@@ -88,6 +88,8 @@ def _promise(graph: Graph, odds: Odds, group: Group) -> float:
         )
         if surprise >= enough and chances.mean() <= max((usual + prior) / 2, prior + 0.05):
             return 1 + 2 * bool(group.signs) + group.is_foreign - 1 / surprise
+        if group.is_foreign and surprise >= 3 * CONVINCING:  # Though the hosts look like the class.
+            return 2 - 1 / surprise
     return (
         2 - 1 / group.strength
         if group.strength >= (BLATANT if labelled >= FEWEST else STRONG)
