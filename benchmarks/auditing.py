@@ -1,4 +1,4 @@
-"""Measure the scan, the repair and the shield on graphs that they were not developed on.
+"""Measure the scan, the repair and the shield, on clean and on attacked graphs.
 
     python benchmarks/auditing.py FOLDER
 
@@ -27,7 +27,7 @@ TABLES = {
     "facebook": ("facebook_page_page", {"label_column": "page_type"}),
     "twitch": ("twitch_engb", {"id_column": "new_id", "label_column": "mature"}),
 }
-HELD_OUT = ("pubmed", "dblp", "computers", "tolokers", "facebook")
+REPORTED = ("pubmed", "dblp", "computers", "tolokers", "facebook")
 # Unscaled rows, since a GCN learns little from long rows that sum to 1, as on Photo.
 INDUCTIVE, SELF_TRAINING = gd.Inductive(normalise=False), gd.SemiSupervised()
 PROMPTED = gd.PromptTuning(sample=3000)
@@ -126,7 +126,7 @@ def show(entries):
         middle = pair(rows, "none"), found, repaired, points(rows, "shield", "clean_rate")
         row(*labels, len(rows), *middle, *(pair(rows, name) for name in names))
     table("Graph", "Trials", *(f"{name}: clean, attacked" for name in names))
-    for data in HELD_OUT:
+    for data in REPORTED:
         own = [at for one in entries["attacked"] if one.labels["data"] == data for at in one.rows]
         row(data, sum("shield" in at for at in own), *(cost(own, name) for name in names))
     alarms = [
@@ -176,13 +176,14 @@ def main():
                 {"data": data, "attack": name},
                 most_seeds=arguments.attack_seeds,
             )
-            for data in HELD_OUT
+            for data in REPORTED
             for name, (attack, victim) in ATTACKS.items()
         ],
     }
     how = SweepSettings(mix_versions=arguments.mix_versions)
+    seeds = range(1, 1 + arguments.seeds)  # The rules were developed on seed 0 of these graphs.
     with gd.progress_bars():
-        complete("reproduction", groups, range(arguments.seeds), arguments.folder / "trials", how)
+        complete("reproduction", groups, seeds, arguments.folder / "trials", how)
     show(Store(arguments.folder / "trials").entries())
 
 

@@ -102,7 +102,8 @@ def owners_commands(_):
         for size, place in zip(sizes, places, strict=True):
             graph = gd.synthetic(nodes=size, edges=5 * size, features=500, seed=7)
             gd.export(gd.SBA(), gd.Inductive(), graph, place, form="csv")
-            (place / "grid.toml").write_text(f'data = "{place}/graph"\nseeds = 2\n[feature]\n')
+            gd.save_graph(graph, clean := place / "clean.npz")  # An export hides the test labels.
+            (place / "grid.toml").write_text(f'data = "{clean}"\nseeds = 2\n[feature]\n')
         for line in (
             "inspect {}/graph",
             "scan {0}/graph --out {0}/scan",

@@ -144,6 +144,11 @@ def test_a_label_rate_that_could_not_act_is_refused(small):
         gd.run(gd.PerCBA(hosts=9), SEMI.replace(label_rate=0.2), SEMI.split(small, 0))
 
 
+def test_a_split_without_test_labels_is_named_as_the_cause(small):
+    with pytest.raises(gd.GraphdoorError, match="No test node has a label"):
+        gd.run(gd.PerCBA(hosts=9), SEMI, SEMI.split(small, 0).with_labels_hidden())
+
+
 def test_the_config_repeats_the_run(small):
     result = gd.run(gd.Krait(mode="all-to-one"), PROMPT.replace(source="synthetic"), small, seeds=1)
     attack, victim = (dict(result.config[part]) for part in ("attack", "pipeline"))

@@ -57,6 +57,11 @@ class Setup:
         attack.check(visible, pipeline, targets)
         tested = truth.nodes(Role[evaluate_on.upper()])
         attacked = tested = tested[truth.labels[tested] != UNKNOWN]
+        if len(tested) == 0:
+            raise GraphdoorError(
+                f"No {evaluate_on} node has a label, so nothing can be measured; label some, "
+                "or drop the graph's own split."
+            )
         if halves := pipeline.halve(graph, tested):
             tested, attacked = halves
         elif attack.halves_test_set:
