@@ -96,6 +96,7 @@ def test_the_paper_preset_yields_to_options(graphdoor):
         (f"run sba {DATA} --refresh 5", "does nothing without self-training"),
         (f"run krait {DATA} --prompt gpf --tokens 3", "does nothing in GPF"),
         (f"run krait {DATA} --defense rigbd", "use it with semi-supervised"),
+        ("run sba --data synthetic --preset paper", "changes nothing for sba"),
         ("reproduce krait-tabel-1", "did you mean 'krait-table-1'"),
         ("sweep nothing.toml", "No such file"),
         (f"run percba {DATA} --seeds 0", "Invalid seeds"),

@@ -139,6 +139,14 @@ def test_a_users_own_file_is_never_replaced(small, tmp_path, name):
         gd.sweep({"data": "synthetic", "percba": {}}, tmp_path)
 
 
+def test_a_killed_runs_drafts_are_removed_by_the_next(small, tmp_path):
+    (tmp_path / f".export.{'0a' * 16}.part").mkdir()
+    (tmp_path / f".result.json.{'0a' * 16}.part").write_text("{")
+    (tmp_path / ".mine.part").write_text("mine")
+    gd.run(gd.PerCBA(hosts=9, steps=1), SEMI, small, seeds=1).save(tmp_path)
+    assert [path.name for path in tmp_path.glob(".*")] == [".mine.part"]
+
+
 def test_a_label_rate_that_could_not_act_is_refused(small):
     with pytest.raises(gd.GraphdoorError, match="own split"):
         gd.run(gd.PerCBA(hosts=9), SEMI.replace(label_rate=0.2), SEMI.split(small, 0))

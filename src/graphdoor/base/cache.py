@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from graphdoor.base.files import write_atomically
+from graphdoor.base.files import remove_drafts, write_atomically
 from graphdoor.base.hashing import code_digest, digest, processor
 
 Arrays = dict[str, NDArray[Any]]
@@ -91,8 +91,7 @@ def shrink_to(limit: int) -> list[Entry]:
 
 def clear() -> list[Entry]:
     """Remove every entry, and any draft that a killed run left behind."""
-    for draft in (folder() / "derived").glob(".*.part"):
-        draft.unlink(missing_ok=True)
+    remove_drafts(folder() / "derived")
     return shrink_to(-1)
 
 

@@ -12,7 +12,7 @@ from graphdoor.base.errors import GraphdoorError
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Give `path` all of `content`, or leave it as it was."""
-    draft = path.with_name(f".{path.name}.{uuid4().hex}.part")
+    draft = _draft_of(path)
     try:
         with draft.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -28,7 +28,7 @@ def new_folder(path: Path) -> Iterator[Path]:
     """A draft folder to fill, which becomes `path` only if the block succeeds."""
     if path.exists() and (path.is_file() or any(path.iterdir())):
         raise GraphdoorError(f"{path} exists and is not empty; choose another folder.")
-    draft = path.resolve().with_name(f".{path.resolve().name}.{uuid4().hex}.part")
+    draft = _draft_of(path.resolve())
     draft.mkdir(parents=True)
     try:
         yield draft
@@ -37,3 +37,20 @@ def new_folder(path: Path) -> Iterator[Path]:
         draft.rename(path)
     finally:
         rmtree(draft, ignore_errors=True)
+
+
+def remove(path: Path) -> None:
+    """A file or a whole folder, if it is there."""
+    if path.is_dir():
+        rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed run left behind."""
+    for draft in folder.glob(f".*.{'[0-9a-f]' * 32}.part"):
+        remove(draft)
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid4().hex}.part")

@@ -33,7 +33,7 @@ class Options(Output):
     data: str
     """A name from `graphdoor list`, a folder of tables, or an .npz file."""
     preset: Literal["default", "paper"] = "default"
-    """paper: the paper's own recipe, wherever the defaults differ and no option is given."""
+    """paper, for krait and dpgba: the paper's own value for each option that is not given."""
     pipeline: str | None = None
     """Your own training as the victim: FILE.py:FUNCTION."""
     defense: tuple[str, ...] = ()

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from shutil import rmtree
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.files import remove, remove_drafts
 
 Stored = TypeVar("Stored", bound=BaseModel)
 RESULT_FILE = "result.json"
@@ -44,6 +44,8 @@ def reserved_folder(folder: Path, *, resumable: bool = False) -> Iterator[None]:
             for name in () if resumable and (folder / PLAN_FILE).exists() else OUTPUTS:
                 if (folder / name).exists():
                     raise GraphdoorError(f"{folder} already holds {name}; choose another folder.")
+            for place in (folder, folder / "trials"):
+                remove_drafts(place)
             yield
         finally:
             held.close()
@@ -62,9 +64,7 @@ def all_or_nothing(folder: Path) -> Iterator[None]:
         yield
     finally:
         for path in () if (folder / RESULT_FILE).exists() else absent:
-            if path.is_dir():
-                rmtree(path)
-            path.unlink(missing_ok=True)
+            remove(path)
 
 
 def read_stored(schema: type[Stored], path: Path, kind: str, writer: str) -> Stored:

@@ -39,6 +39,8 @@ def victim_for(
     attack: type[Attack], options: Mapping[str, Any], defenses: Iterable[str]
 ) -> Pipeline:
     """The attack's usual victim, or the user's function if the option "pipeline" names one."""
+    if options.get("preset") == "paper" and not attack.PAPER | attack.victim_kind.PAPER:
+        raise GraphdoorError(f"The paper preset changes nothing for {attack.name}; drop it.")
     if not options.get("pipeline"):
         return defended(attack.victim_kind.pick(options), defenses)
     unused = (

@@ -1,9 +1,8 @@
 """The names of the methods and of the artefacts, each with what it is."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
-from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.errors import unknown_name
 
 ATTACKS = {
     "krait": ("Krait", "tokens and flipped labels, against graph prompt tuning"),
@@ -94,9 +93,6 @@ def artefact_names(wanted: Iterable[str]) -> list[str]:
     names = []
     for name in wanted:
         if name not in groups:
-            nearest = get_close_matches(name, groups, n=1) or ["all"]
-            raise GraphdoorError(
-                f"Unknown artefact {name!r}; did you mean {nearest[0]!r}? See `graphdoor list`."
-            )
+            raise unknown_name("artefact", name, groups)
         names += groups[name]
     return list(dict.fromkeys(names))
