@@ -156,7 +156,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=2, help="for the clean graphs")
-    parser.add_argument("--attack-seeds", type=int, default=1)
+    parser.add_argument("--attack-seeds", type=int, default=2)
     parser.add_argument("--mix-versions", action="store_true")
     arguments = parser.parse_args()
     os.environ.setdefault("GRAPHDOOR_DATA", str(SHARED / "data" / "pyg"))
@@ -181,7 +181,7 @@ def main():
         ],
     }
     how = SweepSettings(mix_versions=arguments.mix_versions)
-    seeds = range(1, 1 + arguments.seeds)  # The rules were developed on seed 0 of these graphs.
+    seeds = range(2, 2 + arguments.seeds)  # The rules were developed on the first two.
     with gd.progress_bars():
         complete("reproduction", groups, seeds, arguments.folder / "trials", how)
     show(Store(arguments.folder / "trials").entries())

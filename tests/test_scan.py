@@ -14,6 +14,7 @@ import graphdoor as gd
 from graphdoor.cli.main import main
 from graphdoor.experiment.trial import Setup
 from graphdoor.graph.projection import fit_projection
+from graphdoor.pipelines.base import Attachment, Tamper
 
 STORED = Path(__file__).parent / "stored"
 TARGET, HOSTS = 4, 30
@@ -84,6 +85,13 @@ def test_percbas_unlabelled_hosts(real):
     assert gd.scan(planted.graph).findings[0].hosts == planted.hosts.tolist()
 
 
+def test_a_trigger_whose_columns_go_together_in_other_rows_too(real):
+    planted = Setup.make(gd.PerCBA(), gd.SemiSupervised(), real("chameleon"), 1).plant()
+    found = gd.scan(planted.graph).findings[0].hosts
+    assert set(found) <= set(planted.hosts)
+    assert len(found) >= 0.9 * len(planted.hosts)
+
+
 def test_a_trusted_copy_gives_away_a_few_flipped_labels(real):
     graph, hosts = real("cora"), hosts_of(visible(real("cora")))[:12]
     poisoned = graph.with_labels(hosts, TARGET)
@@ -151,6 +159,19 @@ def test_the_shield_stops_an_attack_and_its_evasion(real, attack, victim):
     assert shielded.asr <= max(0.05, shielded.clean_rate + 0.01)
     assert shielded.control_asr <= max(0.05, shielded.control_clean_rate + 0.01)
     assert shielded.control_accuracy >= plain.control_accuracy - 0.01
+
+
+def test_the_shield_learns_nothing_from_an_input_with_foreign_tokens(real):
+    graph, victim = PROMPTED.split(real("cora"), 0), gd.Shield()(PROMPTED)
+    hosts = hosts_of(graph)[:5]
+    tamper = Tamper(hosts, Attachment(np.ones((3, 100), np.float32)))
+
+    def heads(tamper):
+        versions = graph, graph.with_labels(hosts, TARGET)
+        return [victim.fit(at, 0, tamper=tamper).head["matrix"] for at in versions]
+
+    assert np.array_equal(*heads(tamper))
+    assert not np.array_equal(*heads(None))
 
 
 def test_a_saved_model_keeps_what_its_shield_learnt(cora, tmp_path):

@@ -11,7 +11,7 @@ from graphdoor.pipelines.semi_supervised import SemiSupervised
 Victim = TypeVar("Victim", bound=Pipeline)
 ON_GRAPHS = {"on_training_graph", "on_graph"}
 IN_LAYERS = {"edge_factors", "hidden_noise"}
-ON_PROMPTS = {"on_subgraphs", "on_embeddings"}
+ON_PROMPTS = {"refuses", "on_subgraphs", "on_embeddings"}
 IN_EPOCHS = {"on_edges", "distrusts", "hidden_noise"}
 
 

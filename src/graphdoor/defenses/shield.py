@@ -52,6 +52,10 @@ class Shield(Defense):
         is_odd[vetted[present]] &= _fingerprints(graph)[vetted[present]] != prints[present]
         return _imputed(graph, is_odd) if is_odd.any() else graph
 
+    def refuses(self, subgraphs: Subgraphs) -> Mask:
+        """Whoever attached rows to an input may have changed its label too."""
+        return subgraphs.strangers > 0
+
     def on_subgraphs(self, subgraphs: Subgraphs, rng: np.random.Generator) -> Subgraphs:
         """Keep the pipeline's own tokens, and the rows that could be the centre's ego network."""
         longest = np.exp(self._envelope.high[MEASURES.index("length")]) if self.memory else np.inf

@@ -81,6 +81,11 @@ class Subgraphs:
         belongs: Mask = is_own | np.isin(parts, parts[self.centres])
         return belongs
 
+    @property
+    def strangers(self) -> Ints:
+        """How many rows of each are neither its ego network's nor the prompt's."""
+        return np.add.reduceat(~self.belongs(), self.starts[:-1], dtype=int)
+
     def two_way(self, rows: Mask) -> "Subgraphs":
         """With an edge back to each of these `rows` from every row that hears from it."""
         matrix, edges = self.edges.as_matrix(), self.edges
@@ -145,6 +150,10 @@ class Hooks(Method):
     def hidden_noise(self, shape: tuple[int, int], rng: np.random.Generator) -> Floats:
         """Semi-supervised training: what each epoch adds to the hidden layer."""
         return np.zeros(shape, np.float32)
+
+    def refuses(self, subgraphs: Subgraphs) -> Mask:
+        """Prompt tuning: the training inputs to leave out, each seen once and as it arrives."""
+        return np.zeros(len(subgraphs.starts) - 1, bool)
 
     def on_subgraphs(self, subgraphs: Subgraphs, rng: np.random.Generator) -> Subgraphs:
         """Prompt tuning: each batch of prompted ego networks."""

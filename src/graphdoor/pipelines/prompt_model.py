@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -64,9 +65,9 @@ class PromptModel:
         """The mean degree in each node's ego network, as the encoder gets it."""
         return self.embedder(graph, nodes).measure(_mean_degree, attachment)
 
-    def strangers(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
+    def strangers(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Ints:
         """How many rows of each input are neither its ego network's nor the prompt's."""
-        return self.embedder(graph, nodes).strangers(attachment)
+        return self.embedder(graph, nodes).judge(attrgetter("strangers"), attachment)
 
     def learnt(self) -> Named:
         return {"prompt": self.prompt, **self.head}
@@ -135,12 +136,16 @@ class Embedder:
 
         return self._in_chunks(of_piece, None)
 
-    def strangers(self, attachment: Attachment | None) -> Floats:
-        def count(piece: Ints, rng: np.random.Generator) -> Floats:
-            subgraphs, _ = self._subgraphs(piece, attachment, rng)
-            return np.add.reduceat(~subgraphs.belongs(), subgraphs.starts[:-1], dtype=np.float32)
-
-        return self._in_chunks(count, None)
+    def judge(
+        self,
+        judge: Callable[[Subgraphs], np.ndarray],
+        attachment: Attachment | None,
+        chosen: Ints | None = None,
+    ) -> np.ndarray:
+        """One value for each ego network, from what reaches the defences."""
+        return self._in_chunks(
+            lambda piece, rng: judge(self._subgraphs(piece, attachment, rng)[0]), chosen
+        )
 
     @cached_property
     def _encode(self) -> Frozen:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import InstanceOf, field_serializer
 
-from graphdoor.base.arrays import Floats, Ints, Named
+from graphdoor.base.arrays import Floats, Ints, Mask, Named
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.hashing import digest
 from graphdoor.base.progress import steps
@@ -154,15 +154,9 @@ class _Tuning:
     ) -> None:
         self.model, self.tampers, self.rng = model, tampers, rng
         self.settings = settings = model.pipeline
-        self.nodes = graph.nodes(Role.TRAIN)
-        if len(self.nodes) == 0:
-            raise GraphdoorError("A defence has discarded every label; make it milder.")
-        self.labels, self.holder = graph.labels[self.nodes], np.full(len(self.nodes), NOBODY)
-        for at, tamper in enumerate(tampers):
-            self.holder[np.isin(self.nodes, tamper.hosts)] = at
-        attaches = np.array([*(tamper.attachment is not None for tamper in tampers), False])
-        self.attacher = np.where(attaches[self.holder], self.holder, NOBODY)
-        self.embedder = Embedder(model, graph, settings.egos(graph, self.nodes), "tuning")
+        self._train_on(graph, graph.nodes(Role.TRAIN))
+        if (refused := self._refused()).any():
+            self._train_on(graph, self.nodes[~refused])
         head = {name: model.head[name] for name in ("matrix", "bias")}
         self.head_adam = Adam(head, settings.head_lr, settings.head_decay)
         self.prompt_adam = Adam({"tokens": model.prompt}, settings.prompt_lr, settings.prompt_decay)
@@ -171,6 +165,25 @@ class _Tuning:
             for at, tamper in enumerate(tampers)
             if tamper.attachment and tamper.lr
         }
+
+    def _train_on(self, graph: Graph, nodes: Ints) -> None:
+        if len(nodes) == 0:
+            raise GraphdoorError("A defence has discarded every label; make it milder.")
+        self.nodes, self.labels = nodes, graph.labels[nodes]
+        self.holder = np.full(len(nodes), NOBODY)
+        for at, tamper in enumerate(self.tampers):
+            self.holder[np.isin(nodes, tamper.hosts)] = at
+        attaches = np.array([*(tamper.attachment is not None for tamper in self.tampers), False])
+        self.attacher = np.where(attaches[self.holder], self.holder, NOBODY)
+        self.embedder = Embedder(self.model, graph, self.settings.egos(graph, nodes), "tuning")
+
+    def _refused(self) -> Mask:
+        refused = np.zeros(len(self.nodes), bool)
+        for defense in self.settings.defenses:
+            if defense.uses("refuses"):
+                for chosen, _, attachment in self._by_attachment(np.arange(len(self.nodes))):
+                    refused[chosen] |= self.embedder.judge(defense.refuses, attachment, chosen)
+        return refused
 
     def round(self) -> None:
         # The prompt is fixed during the head's epoch, so one pass embeds everything for it.

@@ -37,14 +37,16 @@ def pattern_group(graph: Graph, items: Items, core: Ints, signs: tuple[str, ...]
     if not (is_wide or is_exact or set(signs) & set(CHANGES)):
         signs = ()  # Fraud, for one, has extreme values.
     is_copied = items.is_exact and items.rarely_repeats[items.kinds.columns[shared]].any()
+    # A topic whose words go together has partial carriers too.
+    stands_alone = signs and halfway == 0 and typical >= VERY_RARE
     is_stamped = bool(
         (typical >= RARE or signs or is_copied)
         and (halfway < len(hosts) or len(shared) < FEWEST)
         and len(shared) < 0.9 * np.diff(graph.features.indptr)[hosts].mean()
-        and _cohesion(items, shared, hosts) < COHESIVE
+        and (stands_alone or _cohesion(items, shared, hosts) < COHESIVE)
         and _likeness(items, shared, hosts) < ALIKE
     )
-    stamp = "a sharp pattern on unrelated nodes, whose parts do not go together elsewhere"
+    stamp = "a sharp pattern on unrelated nodes, which is no topic of the other rows"
     return Group(
         "feature trigger",
         hosts,
