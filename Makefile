@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/graphdoor demo
 
 test: lint docs
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -43,7 +43,7 @@ class Settings(BaseModel):
 
     def given(self) -> dict[str, Any]:
         """The settings that were named, without the defaults."""
-        return {name: getattr(self, name) for name in self.model_fields_set}
+        return {name: getattr(self, name) for name in sorted(self.model_fields_set)}
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with `changes`."""
