@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 import graphdoor as gd
-from graphdoor.settings.datasets import DATASETS
+from graphdoor.data.datasets import DATASETS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

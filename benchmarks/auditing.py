@@ -15,13 +15,13 @@ import numpy as np
 from timing import SHARED, row, table
 
 import graphdoor as gd
-from graphdoor.experiment.summary import verdict
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.engine import complete
-from graphdoor.experiment.sweeps.store import Store
-from graphdoor.experiment.trial import Setup, run_trial
-from graphdoor.settings.datasets import DATASETS
-from graphdoor.settings.trials import SweepSettings
+from graphdoor.data.datasets import DATASETS
+from graphdoor.evaluation.settings import SweepSettings
+from graphdoor.evaluation.summary import verdict
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.engine import complete
+from graphdoor.evaluation.sweeps.store import Store
+from graphdoor.evaluation.trial import Setup, run_trial
 
 TABLES = {
     "facebook": ("facebook_page_page", {"label_column": "page_type"}),

@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 from torch_geometric import nn
 from torch_geometric.utils import subgraph
 
-from graphdoor.nn.backbones import BACKBONES
-from graphdoor.nn.weights import initial_weights
+from graphdoor.models.backbones import BACKBONES
+from graphdoor.models.weights import initial_weights
 
 LAYERS = {"gcn": nn.GCNConv, "gat": nn.GATConv, "sage": nn.SAGEConv, "gt": nn.TransformerConv}
 

@@ -10,7 +10,7 @@ import torch
 import graphdoor as gd
 from graphdoor.attacks.krait.selection import select_hosts
 from graphdoor.base import cache
-from graphdoor.experiment.trial import Setup
+from graphdoor.evaluation.trial import Setup
 
 PROMPT = gd.PromptTuning(rounds=2, pretrain_steps=3, pretrain_batch_size=16)
 SEMI = gd.SemiSupervised(pretrain_epochs=30, epochs=20)

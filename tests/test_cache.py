@@ -7,7 +7,7 @@ import pytest
 
 import graphdoor as gd
 from graphdoor.base import cache
-from graphdoor.experiment.workers import run_all
+from graphdoor.evaluation.workers import run_all
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 

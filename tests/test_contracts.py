@@ -7,8 +7,8 @@ import pytest
 
 import graphdoor as gd
 from graphdoor.defenses.registry import DEFENSES
-from graphdoor.detectors.registry import DETECTORS
-from graphdoor.experiment.methods import ATTACKS
+from graphdoor.detection.registry import DETECTORS
+from graphdoor.evaluation.methods import ATTACKS
 from graphdoor.settings import catalogue
 
 CLASSIFIER = gd.Inductive(epochs=20)

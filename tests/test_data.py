@@ -10,7 +10,7 @@ from torch_geometric.datasets import Actor, HeterophilousGraphDataset, WebKB
 from torch_geometric.io import read_npz, read_planetoid_data
 
 import graphdoor as gd
-from graphdoor.settings.datasets import DATASETS
+from graphdoor.data.datasets import DATASETS
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -12,7 +12,7 @@ import pytest
 
 import graphdoor as gd
 from graphdoor.cli.main import app, main
-from graphdoor.experiment.sweeps.grid import make_grid
+from graphdoor.evaluation.sweeps.grid import make_grid
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -75,7 +75,7 @@ def briefly(desk, short_cache, tmp_path, monkeypatch):
     monkeypatch.setattr("graphdoor.base.progress.range", lambda n: range(min(n, 2)), raising=False)
     monkeypatch.setattr("graphdoor.auditing.audit.CHEAPEST_FIRST", ("sba",))
     monkeypatch.setattr("graphdoor.auditing.audit.HOST_SHARES", (0.001,))
-    for module in ("experiment.run", "experiment.sweeps.engine", "auditing.audit"):
+    for module in ("evaluation.run", "evaluation.sweeps.engine", "auditing.audit"):
         monkeypatch.setattr(f"graphdoor.{module}.affordable_jobs", lambda _: 1)
 
 
@@ -88,7 +88,7 @@ def test_a_command_runs(line, real, monkeypatch, capsys):
     words = shlex.split(line, comments=True)[1:]
     words += ["--seeds", "1"] * (words[0] == "run" and "--help" not in words)
     if words[0] == "reproduce":  # Thousands of trials are planned and reported, but not run.
-        monkeypatch.setattr("graphdoor.experiment.sweeps.engine._run_missing", lambda *_: None)
+        monkeypatch.setattr("graphdoor.evaluation.sweeps.engine._run_missing", lambda *_: None)
         assert main(words) == 2
         assert capsys.readouterr().err.endswith("Not run yet.\n")
     else:

@@ -18,9 +18,9 @@ from graphdoor.attacks.percba.stealth import stealth
 from graphdoor.graph.egos import ego_networks
 from graphdoor.graph.homophily import local_subgraph_homophily
 from graphdoor.graph.prompted import Tokens, attach
-from graphdoor.pipelines.graphcl import contrastive_loss
-from graphdoor.pipelines.node_model import NodeModel
-from graphdoor.pipelines.node_training import pseudo_labels
+from graphdoor.victims.graphcl import contrastive_loss
+from graphdoor.victims.node_model import NodeModel
+from graphdoor.victims.node_training import pseudo_labels
 
 RNG = np.random.default_rng(0)
 

@@ -9,10 +9,10 @@ from pytest import approx  # noqa: PT013
 
 import graphdoor as gd
 from graphdoor.base.progress import listen
-from graphdoor.experiment.intervals import of_difference, of_rate, over_seeds
-from graphdoor.experiment.metrics import is_collapsed, quality
-from graphdoor.experiment.summary import summarise, verdict
-from graphdoor.experiment.workers import run_all
+from graphdoor.evaluation.intervals import of_difference, of_rate, over_seeds
+from graphdoor.evaluation.metrics import is_collapsed, quality
+from graphdoor.evaluation.summary import summarise, verdict
+from graphdoor.evaluation.workers import run_all
 
 SEMI = gd.SemiSupervised(pretrain_epochs=30, epochs=20)
 PROMPT = gd.PromptTuning(rounds=2, pretrain_steps=3)

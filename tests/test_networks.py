@@ -14,7 +14,7 @@ from graphdoor.graph.egos import ego_networks
 from graphdoor.graph.prompted import Tokens, attach
 from graphdoor.kernels.edges import Edges
 from graphdoor.kernels.pointwise import Adam, Dropout, cross_entropy_gradient
-from graphdoor.nn.architecture import architecture
+from graphdoor.models.architecture import architecture
 
 both_paths = pytest.mark.parametrize("tuned", [True, False], ids=["tuned", "general"])
 WIDTH = 23  # 16 + 4 + 2 + 1, so that rows are held in pieces of several sizes.

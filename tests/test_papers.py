@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import graphdoor as gd
-from graphdoor.experiment.sweeps.store import Entry, Record
+from graphdoor.evaluation.sweeps.store import Entry, Record
 from graphdoor.papers.artefact import published
 from graphdoor.papers.judging import change_claim, claim, judge
 from graphdoor.papers.krait.sensitivity import LabelPadded

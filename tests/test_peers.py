@@ -7,13 +7,13 @@ from sklearn.metrics.pairwise import cosine_similarity
 import graphdoor as gd
 from graphdoor.attacks.injection.surrogate import Surrogate
 from graphdoor.defenses.registry import defended
-from graphdoor.experiment.trial import Setup
+from graphdoor.evaluation.trial import Setup
 from graphdoor.graph.similarity import edge_cosines, edge_jaccard
 from graphdoor.kernels.pointwise import cross_entropy_gradient
-from graphdoor.nn.backbones import GCN
-from graphdoor.nn.weights import initial_weights
-from graphdoor.pipelines.base import Attachment
-from graphdoor.pipelines.gpf import add_mixture
+from graphdoor.models.backbones import GCN
+from graphdoor.models.weights import initial_weights
+from graphdoor.victims.base import Attachment
+from graphdoor.victims.gpf import add_mixture
 
 RNG = np.random.default_rng
 

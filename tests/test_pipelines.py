@@ -6,7 +6,7 @@ import torch
 import graphdoor as gd
 from graphdoor.base.streams import stream
 from graphdoor.graph.egos import ego_networks
-from graphdoor.pipelines.base import Attachment, Tamper
+from graphdoor.victims.base import Attachment, Tamper
 
 BRIEF = {"rounds": 2, "pretrain_steps": 3, "pretrain_batch_size": 16}
 

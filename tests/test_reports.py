@@ -7,8 +7,8 @@ import pytest
 
 import graphdoor as gd
 from graphdoor.cli.main import main
-from graphdoor.experiment.document import Table
-from graphdoor.experiment.sweeps.store import Store
+from graphdoor.evaluation.document import Table
+from graphdoor.evaluation.sweeps.store import Store
 from graphdoor.papers.reproduce import reproduction_document
 from graphdoor.report.markup import as_csv, as_latex
 from graphdoor.settings import catalogue
@@ -78,7 +78,7 @@ def test_format_1_still_opens(kind, leads_with, tmp_path):
 def test_an_unfinished_reproduction_says_so_for_every_artefact(real, tmp_path, monkeypatch):
     for name in ("cora", "citeseer", "pubmed", "dblp", "physics", "computers"):
         real(name)
-    monkeypatch.setattr("graphdoor.experiment.sweeps.engine.run_all", lambda *_: [])
+    monkeypatch.setattr("graphdoor.evaluation.sweeps.engine.run_all", lambda *_: [])
     gd.reproduce("all", tmp_path, seeds=1)
     sections = reproduction_document(Store(tmp_path)).sections[1:]
     assert {section.name for section in sections} == set(catalogue.ARTEFACTS)

@@ -12,9 +12,9 @@ from scipy.sparse import csr_array
 
 import graphdoor as gd
 from graphdoor.cli.main import main
-from graphdoor.experiment.trial import Setup
+from graphdoor.evaluation.trial import Setup
 from graphdoor.graph.projection import fit_projection
-from graphdoor.pipelines.base import Attachment, Tamper
+from graphdoor.victims.base import Attachment, Tamper
 
 STORED = Path(__file__).parent / "stored"
 TARGET, HOSTS = 4, 30
@@ -352,7 +352,7 @@ def test_a_full_disk_leaves_no_half_of_a_repair(small, tmp_path, monkeypatch, ca
     gd.save_graph(small, data := tmp_path / "data", "csv")
     line = ["repair", str(data), "--out", str(tmp_path / "out")]
     with monkeypatch.context() as patch:
-        patch.setattr("graphdoor.experiment.result.write_atomically", no_room)
+        patch.setattr("graphdoor.evaluation.result.write_atomically", no_room)
         assert main(line) == 2
     assert "Nothing was changed" in capsys.readouterr().out
     assert not (tmp_path / "out").exists()

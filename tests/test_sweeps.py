@@ -16,8 +16,8 @@ import pytest
 import graphdoor as gd
 from graphdoor.base.progress import listen
 from graphdoor.cli.main import main
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.grid import make_grid
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.grid import make_grid
 
 GRID = """
 data = "synthetic:nodes=400,features=200,classes=4"
@@ -173,7 +173,7 @@ def test_a_changed_grid_adds_to_its_folder_and_repeats_nothing(tmp_path, monkeyp
 
 def test_versions_are_mixed_only_on_request(tmp_path, monkeypatch):
     first = gd.sweep(TINY, tmp_path, jobs=1)
-    monkeypatch.setattr("graphdoor.experiment.sweeps.engine.code_digest", lambda: "upgraded")
+    monkeypatch.setattr("graphdoor.evaluation.sweeps.engine.code_digest", lambda: "upgraded")
     with pytest.raises(gd.GraphdoorError, match="another version"):
         gd.sweep(TINY, tmp_path, jobs=1)
     assert gd.sweep(TINY, tmp_path, mix_versions=True).equals(first)

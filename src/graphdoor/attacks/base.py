@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from graphdoor.attacks.classes import Classes
 from graphdoor.base.arrays import Ints
+from graphdoor.base.settings import Method
 from graphdoor.graph.graph import Graph
-from graphdoor.pipelines.base import Attachment, Model, Pipeline, Tamper
-from graphdoor.pipelines.semi_supervised import SemiSupervised
-from graphdoor.settings.base import Method
+from graphdoor.victims.base import Attachment, Model, Pipeline, Tamper
+from graphdoor.victims.semi_supervised import SemiSupervised
 
 Power = Literal["features", "edges", "nodes", "labels", "loss"]
 

@@ -11,8 +11,8 @@ from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
 from graphdoor.graph.graph import Graph
-from graphdoor.pipelines.base import Pipeline
 from graphdoor.settings.peers import FeatureAttackSettings
+from graphdoor.victims.base import Pipeline
 
 USUAL_SIZE = 20
 

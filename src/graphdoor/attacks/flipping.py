@@ -10,10 +10,10 @@ from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
 from graphdoor.graph.graph import Graph, Role
-from graphdoor.pipelines.base import Pipeline
-from graphdoor.pipelines.prompt_tuning import PromptTuning
-from graphdoor.pipelines.semi_supervised import Inductive
 from graphdoor.settings.peers import FlippingSettings
+from graphdoor.victims.base import Pipeline
+from graphdoor.victims.prompt_tuning import PromptTuning
+from graphdoor.victims.semi_supervised import Inductive
 
 MOST_HOSTS = 160
 

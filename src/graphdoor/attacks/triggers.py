@@ -15,7 +15,7 @@ from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.tensors import read_tensors, write_tensors
 from graphdoor.base.threads import single_threaded
 from graphdoor.graph.graph import Graph
-from graphdoor.pipelines.base import Attachment
+from graphdoor.victims.base import Attachment
 
 LINKED_ABOVE = 0.5
 

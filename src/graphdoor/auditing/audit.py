@@ -16,17 +16,17 @@ from graphdoor.base.progress import Step, listen, listener
 from graphdoor.base.streams import stream
 from graphdoor.data.load import load
 from graphdoor.defenses.registry import DEFENSES
-from graphdoor.experiment.methods import ATTACKS
-from graphdoor.experiment.summary import verdict
-from graphdoor.experiment.trial import Setup, run_trial, trial_bytes
-from graphdoor.experiment.workers import affordable_jobs, run_all
+from graphdoor.detection.scan.search import search
+from graphdoor.detection.screen import Screen
+from graphdoor.evaluation.methods import ATTACKS
+from graphdoor.evaluation.settings import AuditSettings
+from graphdoor.evaluation.summary import verdict
+from graphdoor.evaluation.trial import Setup, run_trial, trial_bytes
+from graphdoor.evaluation.workers import affordable_jobs, run_all
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
-from graphdoor.pipelines.base import Pipeline
-from graphdoor.pipelines.prompt_tuning import PromptTuning
-from graphdoor.pipelines.semi_supervised import SemiSupervised
-from graphdoor.scanning.screen import Screen
-from graphdoor.scanning.search import search
-from graphdoor.settings.trials import AuditSettings
+from graphdoor.victims.base import Pipeline
+from graphdoor.victims.prompt_tuning import PromptTuning
+from graphdoor.victims.semi_supervised import SemiSupervised
 
 Tried = TypeVar("Tried")
 CHEAPEST_FIRST = ("feature", "sba", "percba", "gta", "ugba", "dpgba")

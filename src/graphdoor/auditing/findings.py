@@ -6,12 +6,12 @@ import polars as pl
 from graphdoor.attacks.triggers import FeatureTrigger
 from graphdoor.auditing.results import Cell, Drawing, Drawn, Finding
 from graphdoor.base.arrays import Floats, Ints
+from graphdoor.detection.scan.confirmation import LARGE, Examined
+from graphdoor.detection.scan.envelope import labelled_envelope, row_measures
+from graphdoor.detection.scan.groups import Group
+from graphdoor.detection.scan.search import Search
+from graphdoor.detection.scan.trusted import Changes
 from graphdoor.graph.graph import UNKNOWN, Graph
-from graphdoor.scanning.confirmation import LARGE, Examined
-from graphdoor.scanning.envelope import labelled_envelope, row_measures
-from graphdoor.scanning.groups import Group
-from graphdoor.scanning.search import Search
-from graphdoor.scanning.trusted import Changes
 
 DRAWN_HOSTS, DRAWN_NEIGHBOURS, LARGEST_CELLS = 6, 7, 30
 

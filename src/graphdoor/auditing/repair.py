@@ -11,12 +11,12 @@ from graphdoor.auditing.scan import configuration, searched
 from graphdoor.base.arrays import Ints
 from graphdoor.base.threads import single_threaded
 from graphdoor.data.load import folder_of, load
+from graphdoor.data.reading import ReadSettings
 from graphdoor.data.tables.edit import Edit
 from graphdoor.data.tables.sources import open_folder
+from graphdoor.detection.scan.groups import NOBODY
 from graphdoor.graph.columns import NO_GROUP
 from graphdoor.graph.graph import Graph
-from graphdoor.scanning.groups import NOBODY
-from graphdoor.settings.reading import ReadSettings
 
 
 def repair(data: Any, *, trusted: Any = None, seed: int = 0, **reading: Any) -> RepairResult:

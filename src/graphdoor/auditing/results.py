@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field, InstanceOf
 
 from graphdoor.data.save import save_graph
 from graphdoor.data.tables.edit import Edit
-from graphdoor.experiment.result import StoredResult, Verdict
+from graphdoor.detection.scan.bench import Effect
+from graphdoor.detection.scan.search import ScanVerdict
+from graphdoor.evaluation.result import StoredResult, Verdict
 from graphdoor.graph.graph import Graph
-from graphdoor.scanning.bench import Effect
-from graphdoor.scanning.search import ScanVerdict
 
 Id = int | str
 

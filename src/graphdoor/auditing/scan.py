@@ -12,15 +12,15 @@ from graphdoor.auditing.supplied import input_findings, prompt_findings
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.hashing import library_versions
 from graphdoor.data.load import load, load_beside
-from graphdoor.experiment.export import MODEL_FILE
-from graphdoor.experiment.storage import load_model
+from graphdoor.detection.scan.items import FEWEST
+from graphdoor.detection.scan.search import Search, search
+from graphdoor.detection.scan.trusted import Changes
+from graphdoor.evaluation.export import MODEL_FILE
+from graphdoor.evaluation.storage import load_model
 from graphdoor.graph.graph import UNKNOWN, Graph
-from graphdoor.pipelines.base import Attachment, Model
-from graphdoor.pipelines.node_model import NodeModel
-from graphdoor.pipelines.prompt_model import PromptModel
-from graphdoor.scanning.items import FEWEST
-from graphdoor.scanning.search import Search, search
-from graphdoor.scanning.trusted import Changes
+from graphdoor.victims.base import Attachment, Model
+from graphdoor.victims.node_model import NodeModel
+from graphdoor.victims.prompt_model import PromptModel
 
 
 def scan(

@@ -9,10 +9,10 @@ from graphdoor.auditing.findings import Suspects
 from graphdoor.auditing.results import Finding
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.streams import stream
+from graphdoor.detection.screen import Screen
 from graphdoor.graph.graph import Graph
-from graphdoor.pipelines.base import Attachment
-from graphdoor.pipelines.prompt_model import PromptModel
-from graphdoor.scanning.screen import Screen
+from graphdoor.victims.base import Attachment
+from graphdoor.victims.prompt_model import PromptModel
 
 MOST_INPUTS = 2000
 PULL = 0.4

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from cyclopts import Group, Parameter
 
 import graphdoor as gd
-from graphdoor.settings.base import Settings
+from graphdoor.base.settings import Settings
 
 if TYPE_CHECKING:
-    from graphdoor.experiment.result import StoredResult
+    from graphdoor.evaluation.result import StoredResult
 
 Outcome = TypeVar("Outcome", bound="StoredResult")
 RUN, ATTACK, VICTIM, TABLES = (
@@ -44,7 +44,7 @@ class Output:
         then: Callable[[Path, Outcome], None] | None = None,
     ) -> Outcome:
         """Reserve the folder, do the work, and save, report and print its result."""
-        from graphdoor.experiment.folders import reserved_folder
+        from graphdoor.evaluation.folders import reserved_folder
         from graphdoor.report.terminal import show_notes
 
         if self.out and self.out.resolve() == Path(data).expanduser().resolve():

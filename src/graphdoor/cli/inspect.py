@@ -5,8 +5,8 @@ from typing import Annotated
 
 import graphdoor as gd
 from graphdoor.cli.common import TABLES, Flag, given
-from graphdoor.settings.datasets import parse_data_name
-from graphdoor.settings.reading import ReadSettings
+from graphdoor.data.datasets import parse_data_name
+from graphdoor.data.reading import ReadSettings
 
 
 def inspect(

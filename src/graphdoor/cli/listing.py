@@ -4,8 +4,8 @@ from json import dumps
 
 from graphdoor.base.plugins import installed
 from graphdoor.cli.common import Flag
+from graphdoor.data.datasets import DATASETS
 from graphdoor.settings.catalogue import ARTEFACTS, ATTACKS, COMPARISONS, DEFENSES, DETECTORS
-from graphdoor.settings.datasets import DATASETS
 from graphdoor.settings.pipelines import CLASSIFIERS, ENCODERS
 
 MODELS = {

@@ -8,9 +8,9 @@ from cyclopts import Parameter
 
 import graphdoor as gd
 from graphdoor.cli.common import TABLES, Output, given
-from graphdoor.settings.datasets import parse_data_name
-from graphdoor.settings.reading import ReadSettings
-from graphdoor.settings.trials import AuditSettings
+from graphdoor.data.datasets import parse_data_name
+from graphdoor.data.reading import ReadSettings
+from graphdoor.evaluation.settings import AuditSettings
 
 Tables = Annotated[ReadSettings | None, TABLES]
 USUAL = Output()

@@ -9,17 +9,17 @@ from cyclopts import App
 
 import graphdoor as gd
 from graphdoor.cli.common import ATTACK, RUN, TABLES, VICTIM, Flag, Output, given
+from graphdoor.data.datasets import parse_data_name
+from graphdoor.data.reading import ReadSettings
+from graphdoor.evaluation.settings import TrialSettings
 from graphdoor.settings import peers
 from graphdoor.settings.attacks import KraitSettings, PerCBASettings
 from graphdoor.settings.catalogue import ATTACKS
-from graphdoor.settings.datasets import parse_data_name
 from graphdoor.settings.pipelines import (
     InductiveSettings,
     PromptTuningSettings,
     SemiSupervisedSettings,
 )
-from graphdoor.settings.reading import ReadSettings
-from graphdoor.settings.trials import TrialSettings
 
 app = App(
     name="run",
@@ -65,7 +65,7 @@ def add_attack(name: str, settings: Any, victim: Any, about: str) -> None:
 
 
 def add_own_attack(name: str) -> None:
-    from graphdoor.experiment.methods import attack_named
+    from graphdoor.evaluation.methods import attack_named
 
     kind = attack_named(name)
     special = (
@@ -80,7 +80,7 @@ def _run(name: str, options: Options, *groups: dict[str, Any]) -> None:
     source = for_victim.get("source") and parse_data_name(for_victim["source"])
 
     from graphdoor.data.load import load_beside
-    from graphdoor.experiment.methods import attack_named, detectors_named, victim_for
+    from graphdoor.evaluation.methods import attack_named, detectors_named, victim_for
 
     common = {"preset": options.preset, "pipeline": options.pipeline}
     graph = gd.load(options.data, **reading)

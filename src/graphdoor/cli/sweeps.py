@@ -12,8 +12,8 @@ from cyclopts import Parameter
 import graphdoor as gd
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.cli.common import Flag
+from graphdoor.evaluation.settings import SweepSettings
 from graphdoor.settings.catalogue import artefact_names
-from graphdoor.settings.trials import SweepSettings
 
 if TYPE_CHECKING:
     from polars import DataFrame

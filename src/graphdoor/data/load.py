@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.data.datasets import SyntheticSettings, parse_data_name
 from graphdoor.data.named import load_named
 from graphdoor.data.npz import CONVERT, read_npz
+from graphdoor.data.reading import ReadSettings
 from graphdoor.data.synthetic import generate
 from graphdoor.data.tables.sources import from_frames, from_networkx, open_folder
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.pyg import from_pyg
-from graphdoor.settings.datasets import SyntheticSettings, parse_data_name
-from graphdoor.settings.reading import ReadSettings
 
 PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".gpickle", ".joblib")
 

@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 
 from graphdoor.base import cache
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.data.datasets import DATASETS, Dataset, Statistics
 from graphdoor.data.npz import read_arrays, read_npz
 from graphdoor.data.planetoid import planetoid_files, read_planetoid
 from graphdoor.graph.graph import Graph
-from graphdoor.settings.datasets import DATASETS, Dataset, Statistics
 
 GEOM_GCN_FILES = ("out1_node_feature_label.txt", "out1_graph_edges.txt")
 

@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.streams import stream
+from graphdoor.data.datasets import SyntheticSettings
 from graphdoor.graph.graph import Graph, Sparse
-from graphdoor.settings.datasets import SyntheticSettings
 
 TOPIC_SIZE = 16
 WITHIN_TOPIC = 0.7

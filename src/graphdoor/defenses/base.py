@@ -3,10 +3,10 @@
 from typing import TypeVar
 
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.pipelines.base import Pipeline, WithBackbone
-from graphdoor.pipelines.hooks import Hooks
-from graphdoor.pipelines.prompt_tuning import PromptTuning
-from graphdoor.pipelines.semi_supervised import SemiSupervised
+from graphdoor.victims.base import Pipeline, WithBackbone
+from graphdoor.victims.hooks import Hooks
+from graphdoor.victims.prompt_tuning import PromptTuning
+from graphdoor.victims.semi_supervised import SemiSupervised
 
 Victim = TypeVar("Victim", bound=Pipeline)
 ON_GRAPHS = {"on_training_graph", "on_graph"}

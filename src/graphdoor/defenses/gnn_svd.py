@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 from graphdoor.defenses.base import Defense
 from graphdoor.kernels.edges import Edges, offsets
-from graphdoor.pipelines.hooks import Subgraphs
+from graphdoor.victims.hooks import Subgraphs
 
 
 class GNNSVD(Defense):

@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat
 
 from graphdoor.base.arrays import Floats
 from graphdoor.defenses.base import Defense
-from graphdoor.pipelines.hooks import Subgraphs
+from graphdoor.victims.hooks import Subgraphs
 
 
 class _Noisy(Defense):

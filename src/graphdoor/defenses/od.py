@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from graphdoor.base.settings import Share
 from graphdoor.defenses.base import Defense
 from graphdoor.graph.graph import Graph
-from graphdoor.nn.autoencoder import reconstruction_errors
-from graphdoor.settings.base import Share
+from graphdoor.models.autoencoder import reconstruction_errors
 
 
 class OD(Defense):

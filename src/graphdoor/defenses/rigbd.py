@@ -8,13 +8,13 @@ from scipy.special import rel_entr, softmax
 
 from graphdoor.base.arrays import Floats, Ints, Named
 from graphdoor.base.cache import cached
+from graphdoor.base.settings import Share
 from graphdoor.base.threads import single_threaded
 from graphdoor.defenses.base import Defense
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.kernels.edges import Edges
-from graphdoor.nn.backbones import GCN
-from graphdoor.pipelines.semi_supervised import SemiSupervised
-from graphdoor.settings.base import Share
+from graphdoor.models.backbones import GCN
+from graphdoor.victims.semi_supervised import SemiSupervised
 
 
 class _NeighboursOnly(GCN):

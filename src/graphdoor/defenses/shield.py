@@ -11,12 +11,12 @@ from graphdoor.base.arrays import Floats, Mask, Named
 from graphdoor.base.cache import Arrays, cached
 from graphdoor.base.streams import stream
 from graphdoor.defenses.base import Defense
+from graphdoor.detection.scan.envelope import MEASURES, Envelope, labelled_envelope, row_measures
+from graphdoor.detection.scan.groups import NOBODY
+from graphdoor.detection.scan.items import Pattern
+from graphdoor.detection.scan.search import search
 from graphdoor.graph.graph import UNKNOWN, Graph
-from graphdoor.pipelines.hooks import Subgraphs
-from graphdoor.scanning.envelope import MEASURES, Envelope, labelled_envelope, row_measures
-from graphdoor.scanning.groups import NOBODY
-from graphdoor.scanning.items import Pattern
-from graphdoor.scanning.search import search
+from graphdoor.victims.hooks import Subgraphs
 
 MATCHED, SAME_ROW = 0.6, 0.9
 """The share of a known pattern, and the cosine with a known injected row, that give a node away."""

@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 from pydantic import PositiveInt
 
+from graphdoor.base.settings import Share
 from graphdoor.defenses.base import Defense
 from graphdoor.kernels.edges import Edges
-from graphdoor.pipelines.hooks import Subgraphs
-from graphdoor.settings.base import Share
+from graphdoor.victims.hooks import Subgraphs
 
 
 class Smoothing(Defense):

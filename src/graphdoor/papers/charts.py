@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from graphdoor.experiment.document import Panel, Series
-from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.evaluation.document import Panel, Series
+from graphdoor.evaluation.sweeps.store import Entry
 
 AXES = {
     "alpha": "Weight of the constraint, alpha",

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from graphdoor.experiment.document import Section, Table
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.evaluation.document import Section, Table
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.papers.artefact import Artefact, published
-from graphdoor.pipelines.semi_supervised import SemiSupervised
+from graphdoor.victims.semi_supervised import SemiSupervised
 
 TOLERANCE = 0.02
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from graphdoor.experiment.document import Claim, Judgement, Table, percent
-from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.evaluation.document import Claim, Judgement, Table, percent
+from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.papers.artefact import mean
 
 ASR_TOLERANCE = 10

@@ -9,17 +9,17 @@ from typing import Any
 from graphdoor.attacks.base import Attack
 from graphdoor.base.cache import afresh
 from graphdoor.defenses.registry import DEFENSES, defended
-from graphdoor.detectors.registry import DETECTORS
-from graphdoor.experiment.document import Figure, Panel, Section, Series, Table
-from graphdoor.experiment.methods import ATTACKS
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.detection.registry import DETECTORS
+from graphdoor.evaluation.document import Figure, Panel, Section, Series, Table
+from graphdoor.evaluation.methods import ATTACKS
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.graph.graph import Graph
 from graphdoor.papers.artefact import Artefact, mean, where
 from graphdoor.papers.judging import outcomes
-from graphdoor.pipelines.base import Pipeline
-from graphdoor.pipelines.prompt_tuning import PromptTuning
-from graphdoor.pipelines.semi_supervised import Inductive, SemiSupervised
+from graphdoor.victims.base import Pipeline
+from graphdoor.victims.prompt_tuning import PromptTuning
+from graphdoor.victims.semi_supervised import Inductive, SemiSupervised
 
 GRAPHS = ("cora", "pubmed", "chameleon")
 PROMPTED = PromptTuning(sample=3000)

@@ -10,10 +10,11 @@ import polars as pl
 
 from graphdoor.attacks.injection.base import Generated
 from graphdoor.attacks.percba.attack import PerCBA
-from graphdoor.experiment.document import Document, Judgement, Section, Table, counted
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.engine import complete
-from graphdoor.experiment.sweeps.store import Entry, Kind, Store
+from graphdoor.evaluation.document import Document, Judgement, Section, Table, counted
+from graphdoor.evaluation.settings import SweepSettings, TrialSettings
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.engine import complete
+from graphdoor.evaluation.sweeps.store import Entry, Kind, Store
 from graphdoor.papers import data_sets, leaderboard
 from graphdoor.papers.judging import RULES
 from graphdoor.papers.krait import distributions, maps
@@ -24,11 +25,10 @@ from graphdoor.papers.percba import curves
 from graphdoor.papers.percba import parameters as percba_parameters
 from graphdoor.papers.percba import sensitivity as percba_sensitivity
 from graphdoor.papers.percba import tables as percba_tables
-from graphdoor.pipelines.prompt_tuning import PromptTuning
-from graphdoor.pipelines.semi_supervised import SemiSupervised
 from graphdoor.settings import catalogue
 from graphdoor.settings.catalogue import artefact_names
-from graphdoor.settings.trials import SweepSettings, TrialSettings
+from graphdoor.victims.prompt_tuning import PromptTuning
+from graphdoor.victims.semi_supervised import SemiSupervised
 
 ARTEFACTS = {
     name: artefact

@@ -16,7 +16,7 @@ from rich.progress import (
 )
 
 from graphdoor.base.progress import Step, listen
-from graphdoor.experiment.document import counted
+from graphdoor.evaluation.document import counted
 
 
 @contextmanager

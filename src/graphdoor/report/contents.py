@@ -6,7 +6,7 @@ from statistics import fmean
 from pydantic import RootModel
 
 from graphdoor.auditing.results import AuditResult, RepairResult, ScanResult
-from graphdoor.experiment.document import (
+from graphdoor.evaluation.document import (
     Document,
     Figure,
     Panel,
@@ -16,8 +16,8 @@ from graphdoor.experiment.document import (
     counted,
     percent,
 )
-from graphdoor.experiment.result import Result, StoredResult
-from graphdoor.experiment.sweeps.store import Store
+from graphdoor.evaluation.result import Result, StoredResult
+from graphdoor.evaluation.sweeps.store import Store
 from graphdoor.papers.judging import outcomes
 from graphdoor.report import wording
 from graphdoor.report.owner import audit_document, repair_document, scan_document

@@ -13,7 +13,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from graphdoor.base.arrays import Floats
 from graphdoor.base.errors import printable
-from graphdoor.experiment.document import Figure, Panel, Series
+from graphdoor.evaluation.document import Figure, Panel, Series
 
 # Okabe and Ito's palette, which stays distinct under colour blindness; markers repeat the code.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999", "#000000")

@@ -8,10 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.files import write_atomically
-from graphdoor.experiment.document import Document, Judgement
-from graphdoor.experiment.folders import PLAN_FILE, RESULT_FILE, read_stored
-from graphdoor.experiment.result import StoredResult
-from graphdoor.experiment.sweeps.store import Store
+from graphdoor.evaluation.document import Document, Judgement
+from graphdoor.evaluation.folders import PLAN_FILE, RESULT_FILE, read_stored
+from graphdoor.evaluation.result import StoredResult
+from graphdoor.evaluation.sweeps.store import Store
 from graphdoor.papers.reproduce import reproduction_document
 from graphdoor.report.contents import AnyResult, document_of, sweep_document
 from graphdoor.report.markup import as_csv, as_latex, as_markdown, claims_table, file_stem

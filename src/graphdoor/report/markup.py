@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from graphdoor.base.errors import printable
-from graphdoor.experiment.document import Claim, Document, Section, Table
-from graphdoor.experiment.tables import spreadsheet_csv
+from graphdoor.evaluation.document import Claim, Document, Section, Table
+from graphdoor.evaluation.tables import spreadsheet_csv
 
 LATEX = str.maketrans(
     {special: f"\\{special}" for special in "&%$#_{}"}

@@ -12,7 +12,9 @@ from graphdoor.auditing.results import (
     ScanResult,
 )
 from graphdoor.base.errors import listed
-from graphdoor.experiment.document import (
+from graphdoor.detection.scan.confirmation import LARGE
+from graphdoor.detection.scan.items import FEWEST
+from graphdoor.evaluation.document import (
     Document,
     Figure,
     Panel,
@@ -22,9 +24,7 @@ from graphdoor.experiment.document import (
     counted,
     percent,
 )
-from graphdoor.experiment.intervals import Interval, of_rate
-from graphdoor.scanning.confirmation import LARGE
-from graphdoor.scanning.items import FEWEST
+from graphdoor.evaluation.intervals import Interval, of_rate
 from graphdoor.settings.catalogue import ATTACKS
 
 MOST_BARS, HOSTS_ACROSS = 15, 3

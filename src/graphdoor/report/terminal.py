@@ -11,8 +11,8 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from graphdoor.base.errors import listed, printable
-from graphdoor.experiment.document import Document, Table
-from graphdoor.experiment.result import Result, StoredResult
+from graphdoor.evaluation.document import Document, Table
+from graphdoor.evaluation.result import Result, StoredResult
 from graphdoor.report import wording
 from graphdoor.report.contents import detector_tables, document_of, main_table, recall_table
 

@@ -3,9 +3,9 @@
 from statistics import fmean
 
 from graphdoor.base.errors import listed
-from graphdoor.experiment.document import counted, written
-from graphdoor.experiment.result import Result, Verdict
-from graphdoor.experiment.summary import LARGE_EFFECT
+from graphdoor.evaluation.document import counted, written
+from graphdoor.evaluation.result import Result, Verdict
+from graphdoor.evaluation.summary import LARGE_EFFECT
 from graphdoor.settings.catalogue import ATTACKS
 from graphdoor.settings.pipelines import BUILT_IN_MODELS
 

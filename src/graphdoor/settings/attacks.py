@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.settings.base import Settings, Share
+from graphdoor.base.settings import Settings, Share
 from graphdoor.settings.pipelines import EncoderName
 
 ClassName = str | int

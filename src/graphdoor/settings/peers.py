@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from graphdoor.base.settings import Settings
 from graphdoor.settings.attacks import ClassName
-from graphdoor.settings.base import Settings
 
 
 class FlippingSettings(Settings):

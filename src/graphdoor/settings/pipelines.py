@@ -15,7 +15,7 @@ from pydantic import (
 
 from graphdoor.base.errors import unknown_name
 from graphdoor.base.plugins import is_path
-from graphdoor.settings.base import Settings, Share
+from graphdoor.base.settings import Settings, Share
 
 EncoderName = Literal["gt", "gcn", "gat"]
 Width = Annotated[int, Field(ge=1, le=1024)]

@@ -9,14 +9,14 @@ from graphdoor.attacks.injection.base import Generated
 from graphdoor.base.arrays import Named
 from graphdoor.base.progress import steps
 from graphdoor.graph.graph import Role
-from graphdoor.nn.autoencoder import mlp, mlp_weights, reconstruction_errors
+from graphdoor.models.autoencoder import mlp, mlp_weights, reconstruction_errors
 from graphdoor.settings.peers import DPGBASettings
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from graphdoor.attacks.injection.trainer import Pass, Trainer
-    from graphdoor.nn.autograd import Tensors
+    from graphdoor.models.autograd import Tensors
 
 CRITIC_WIDTH, ANCHORS, MOST_RIVALS = 32, 10, 512
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.graph.graph import Graph
 from graphdoor.kernels.edges import Edges
-from graphdoor.nn.autograd import Tensors
+from graphdoor.models.autograd import Tensors
 
 
 class Surrogate:

@@ -13,9 +13,9 @@ from graphdoor.attacks.triggers import LINKED_ABOVE, generate
 from graphdoor.base.arrays import Ints, Named
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.kernels.pointwise import Adam
-from graphdoor.nn.autograd import Tensors, differentiate
-from graphdoor.nn.backbones import GCN, linear_weights
-from graphdoor.nn.weights import initial_weights
+from graphdoor.models.autograd import Tensors, differentiate
+from graphdoor.models.backbones import GCN, linear_weights
+from graphdoor.models.weights import initial_weights
 from graphdoor.settings.peers import GeneratorSettings
 
 HIDDEN, WEIGHT_DECAY = 32, 5e-4

@@ -13,14 +13,14 @@ from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
 from graphdoor.graph.centrality import from_zero_to_one
 from graphdoor.graph.graph import Graph, Role
-from graphdoor.pipelines.semi_supervised import Inductive
 from graphdoor.settings.peers import UGBASettings
+from graphdoor.victims.semi_supervised import Inductive
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from graphdoor.attacks.injection.trainer import Pass, Trainer
-    from graphdoor.nn.autograd import Tensors
+    from graphdoor.models.autograd import Tensors
 
 
 class UGBA(UGBASettings, Generated):

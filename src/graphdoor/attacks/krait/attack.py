@@ -22,9 +22,9 @@ from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.graph.homophily import label_non_uniformity, label_non_uniformity_homophily
-from graphdoor.pipelines.base import Attachment, Pipeline, Tamper
-from graphdoor.pipelines.prompt_tuning import PromptTuning, random_tokens
 from graphdoor.settings.attacks import KraitSettings
+from graphdoor.victims.base import Attachment, Pipeline, Tamper
+from graphdoor.victims.prompt_tuning import PromptTuning, random_tokens
 
 
 class Krait(KraitSettings, Attack):

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.graph.centroids import class_centroids
-from graphdoor.pipelines.base import HostLoss
+from graphdoor.victims.base import HostLoss
 
 
 @dataclass(frozen=True)

@@ -20,11 +20,11 @@ from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
 from graphdoor.graph.graph import Graph, Role
-from graphdoor.pipelines.base import Pipeline
-from graphdoor.pipelines.node_model import NodeModel
-from graphdoor.pipelines.own import OwnPipeline
-from graphdoor.pipelines.semi_supervised import SemiSupervised
 from graphdoor.settings.attacks import PerCBASettings
+from graphdoor.victims.base import Pipeline
+from graphdoor.victims.node_model import NodeModel
+from graphdoor.victims.own import OwnPipeline
+from graphdoor.victims.semi_supervised import SemiSupervised
 
 PAPER_HOSTS = 100
 PAPER_TRIGGER_SIZE = 60

@@ -16,8 +16,8 @@ from graphdoor.graph.columns import column_ranges
 from graphdoor.graph.graph import Graph, Role, Sparse
 from graphdoor.kernels.edges import Edges, offsets
 from graphdoor.kernels.jit import kernel
-from graphdoor.pipelines.node_model import NodeModel
 from graphdoor.settings.attacks import PerCBASettings
+from graphdoor.victims.node_model import NodeModel
 
 PATH_LENGTH = 2.5
 """All steps together, in radii: enough to reach the bound and move along it (Madry et al. 2018).

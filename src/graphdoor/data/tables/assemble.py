@@ -5,13 +5,13 @@ import polars as pl
 
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError, listed
+from graphdoor.data.reading import ReadSettings
 from graphdoor.data.tables.features import NODE, Features, positions
 from graphdoor.data.tables.sheet import Sheet
 from graphdoor.data.tables.values import MISSING, as_times, categories, decimal_mark
 from graphdoor.graph.columns import Columns
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.graph.limits import check_limit
-from graphdoor.settings.reading import ReadSettings
 
 ID = ("id", "node_id", "node")
 ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("id_1", "id_2"))

@@ -9,12 +9,12 @@ import polars as pl
 
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.data.npz import check_format
+from graphdoor.data.reading import ReadSettings
 from graphdoor.data.tables.assemble import assemble, end_names, id_names
 from graphdoor.data.tables.features import read_feature_list
 from graphdoor.data.tables.sheet import Sheet, from_frame, read_sheet
 from graphdoor.graph.columns import NO_GROUP, Columns
 from graphdoor.graph.graph import Graph
-from graphdoor.settings.reading import ReadSettings
 
 COLUMNS_TABLE, TIME_COLUMN = "graphdoor-columns", "graphdoor-time"
 """What `save_graph` adds, so that a saved graph loads as it was."""

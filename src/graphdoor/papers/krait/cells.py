@@ -4,8 +4,8 @@ from typing import Any, TypeVar
 
 from graphdoor.attacks.krait.attack import Krait
 from graphdoor.defenses.registry import defended
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.pipelines.prompt_tuning import PromptTuning
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.victims.prompt_tuning import PromptTuning
 
 Kind = TypeVar("Kind", bound=Cell)
 MODES = ("one-to-one", "all-to-one", "all-to-all")

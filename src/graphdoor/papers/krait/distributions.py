@@ -4,10 +4,10 @@ from functools import partial
 from itertools import product
 from statistics import fmean
 
-from graphdoor.experiment.document import Figure, Panel, Section, Series, Table, percent
-from graphdoor.experiment.intervals import over_seeds
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.evaluation.document import Figure, Panel, Section, Series, Table, percent
+from graphdoor.evaluation.intervals import over_seeds
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.papers.artefact import Artefact, where
 from graphdoor.papers.judging import claim
 from graphdoor.papers.krait.cells import METHODS, MODES, cell

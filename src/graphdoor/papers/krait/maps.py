@@ -4,9 +4,9 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from graphdoor.experiment.document import Figure, Panel, Section, Series
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.evaluation.document import Figure, Panel, Section, Series
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.papers.artefact import Artefact
 from graphdoor.papers.judging import claim
 from graphdoor.papers.krait.cells import METHODS, MODES, cell

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 
-from graphdoor.experiment.document import Claim, Figure, Panel, Section
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.evaluation.document import Claim, Figure, Panel, Section
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.papers.artefact import Artefact, mean, where
 from graphdoor.papers.charts import against_setting
 from graphdoor.papers.judging import ASR_TOLERANCE, NOISE, claim, outcomes

@@ -7,17 +7,17 @@ from pydantic import InstanceOf, field_serializer
 
 from graphdoor.base.arrays import Ints
 from graphdoor.base.streams import stream
-from graphdoor.experiment.document import Section
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.store import Entry
-from graphdoor.experiment.trial import Setup
+from graphdoor.evaluation.document import Section
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.store import Entry
+from graphdoor.evaluation.trial import Setup
 from graphdoor.graph.egos import Egos, induced
 from graphdoor.graph.graph import Graph
 from graphdoor.kernels.edges import offsets
 from graphdoor.papers.artefact import Artefact
 from graphdoor.papers.judging import outcomes
 from graphdoor.papers.krait.cells import cell
-from graphdoor.pipelines.prompt_tuning import PromptTuning
+from graphdoor.victims.prompt_tuning import PromptTuning
 
 
 class LabelPadded(PromptTuning):

@@ -8,11 +8,11 @@ import numpy as np
 
 from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.base.threads import single_threaded
-from graphdoor.experiment.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.cell import Cell
 from graphdoor.graph.centroids import centroid_similarity
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.graph.homophily import global_view_homophily
-from graphdoor.pipelines.prompt_model import PromptModel
+from graphdoor.victims.prompt_model import PromptModel
 
 SCENES = ("original", "prompted", "poisoned", "poisoned, prompted")
 NEIGHBOURS = 10

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from graphdoor.experiment.document import Section
-from graphdoor.experiment.metrics import quality
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.evaluation.document import Section
+from graphdoor.evaluation.metrics import quality
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.papers.artefact import Artefact, mean, published, where
 from graphdoor.papers.judging import ASR_TOLERANCE, NOISE, claim, comparisons

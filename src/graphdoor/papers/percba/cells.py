@@ -3,8 +3,8 @@
 from typing import Any
 
 from graphdoor.attacks.percba.attack import PerCBA
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.pipelines.semi_supervised import SemiSupervised
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.victims.semi_supervised import SemiSupervised
 
 
 def cell(

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from graphdoor.attacks.percba.attack import PerCBA
-from graphdoor.experiment.document import Figure, Panel, Section, Series
-from graphdoor.experiment.intervals import Interval, of_rate, over_seeds
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.evaluation.document import Figure, Panel, Section, Series
+from graphdoor.evaluation.intervals import Interval, of_rate, over_seeds
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.graph.graph import Graph
 from graphdoor.papers.artefact import Artefact
 from graphdoor.papers.judging import ASR_TOLERANCE, claim
 from graphdoor.papers.percba.cells import cell
-from graphdoor.pipelines.node_model import NodeModel
-from graphdoor.pipelines.semi_supervised import SemiSupervised
+from graphdoor.victims.node_model import NodeModel
+from graphdoor.victims.semi_supervised import SemiSupervised
 
 EVERY = 10
 

@@ -2,9 +2,9 @@
 
 from statistics import fmean
 
-from graphdoor.experiment.document import Figure, Panel, Section, Series
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.evaluation.document import Figure, Panel, Section, Series
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.papers.artefact import Artefact, mean
 from graphdoor.papers.charts import against_setting
 from graphdoor.papers.judging import ASR_TOLERANCE, NOISE, change_claim, claim, outcomes

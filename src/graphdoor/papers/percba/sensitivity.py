@@ -8,16 +8,16 @@ import numpy as np
 from graphdoor.attacks.base import Trigger
 from graphdoor.attacks.percba.attack import PerCBA
 from graphdoor.base.arrays import Ints
-from graphdoor.experiment.document import Section
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.store import Entry
-from graphdoor.experiment.trial import Setup
+from graphdoor.data.datasets import DATASETS
+from graphdoor.evaluation.document import Section
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.store import Entry
+from graphdoor.evaluation.trial import Setup
 from graphdoor.graph.graph import Graph
 from graphdoor.papers.artefact import Artefact
 from graphdoor.papers.judging import outcomes
 from graphdoor.papers.percba.cells import cell
-from graphdoor.pipelines.node_model import NodeModel
-from graphdoor.settings.datasets import DATASETS
+from graphdoor.victims.node_model import NodeModel
 
 CORAS_RATE = 0.037
 

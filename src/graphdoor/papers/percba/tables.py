@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from graphdoor.experiment.document import Section
-from graphdoor.experiment.sweeps.cell import Cell
-from graphdoor.experiment.sweeps.store import Entry
+from graphdoor.evaluation.document import Section
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.papers.artefact import Artefact, mean, published
 from graphdoor.papers.judging import ASR_TOLERANCE, claim, comparisons, outcomes
 from graphdoor.papers.percba.cells import cell

@@ -1,0 +1,97 @@
+"""The checks that our own methods pass, for authors to call on theirs.
+
+Each raises `AssertionError` with what was broken. Without `data`, a small synthetic graph is used.
+"""
+
+import pickle
+import random
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from graphdoor.attacks.base import Attack
+from graphdoor.attacks.triggers import by_trigger
+from graphdoor.base.hashing import digest
+from graphdoor.data.load import load
+from graphdoor.defenses.base import Defense
+from graphdoor.detection.base import Detector
+from graphdoor.evaluation.trial import Setup
+from graphdoor.graph.graph import Graph, Role
+from graphdoor.victims.base import Pipeline
+from graphdoor.victims.semi_supervised import SemiSupervised
+
+Outcome = TypeVar("Outcome")
+SMALL = "synthetic:nodes=400,features=200,classes=4"
+
+
+def check_attack(attack: Attack, pipeline: Pipeline, *, most_hosts: int, data: Any = SMALL) -> None:
+    """It is seeded, leaves its input alone, and keeps to its hosts and its declared powers."""
+    setup = Setup.make(attack, pipeline, load(data), seed=0)
+    clean = setup.truth.with_labels_hidden()
+
+    def plant() -> tuple[Graph, Any, Any]:
+        planted = attack.plant(clean, pipeline, setup.targets, 0)
+        first, labels = next(iter(planted.triggers.values())), setup.truth.labels[setup.attacked]
+        trigger, nodes = by_trigger(first, setup.attacked, labels)[0]
+        shown = trigger(clean, nodes)
+        predicted = planted.model.predict(shown.graph, nodes, shown.attachment)
+        return planted.graph, planted.hosts, predicted
+
+    poisoned, hosts, _ = _repeatable(clean, plant, lambda found: (found[0].digest, *found[1:]))
+    size = clean.num_nodes
+    _require(
+        len(set(hosts)) == len(hosts) <= most_hosts, f"has over {most_hosts} hosts, or repeats"
+    )
+    _require(not np.isin(hosts, clean.nodes(Role.TEST)).any(), "has a test node among its hosts")
+    relabelled = np.flatnonzero(poisoned.labels[:size] != clean.labels)
+    changed = {
+        "features": (poisoned.features[:size] - clean.features).nnz,
+        "edges": (poisoned.adjacency[:size, :size] - clean.adjacency).nnz,
+        "labels": len(relabelled),
+        "nodes": poisoned.num_nodes - size,
+    }
+    for power, count in changed.items():
+        _require(not count or power in attack.powers, f"changes {power} without that power")
+    _require(bool(np.isin(relabelled, hosts).all()), "changes labels of nodes that are no hosts")
+
+
+def check_defense(defense: Defense, pipeline: Pipeline, *, data: Any = SMALL) -> None:
+    """It is seeded, leaves its input alone, and its model still gives each node probabilities."""
+    graph = pipeline.split(load(data), 0).with_labels_hidden()
+    nodes = np.arange(graph.num_nodes)
+    found = _repeatable(graph, lambda: defense(pipeline).fit(graph, 0).predict(graph, nodes))
+    _require(np.allclose(found.sum(axis=1), 1, atol=1e-3), "gives no probabilities")
+
+
+def check_detector(
+    detector: Detector, pipeline: Pipeline | None = None, *, data: Any = SMALL
+) -> None:
+    """It is seeded, leaves its input alone, and gives each node a finite score."""
+    pipeline = pipeline or SemiSupervised(epochs=20)
+    graph = pipeline.split(load(data), 0).with_labels_hidden()
+    model = pipeline.fit(graph, 0)
+    _repeatable(graph, lambda: detector.checked_scores(graph, model, 0).values)
+
+
+def _repeatable(
+    graph: Graph,
+    call: Callable[[], Outcome],
+    parts: Callable[[Outcome], tuple[Any, ...]] = lambda found: (found,),
+) -> Outcome:
+    import torch
+
+    def state() -> tuple[str, bytes]:
+        generators = random.getstate(), np.random.get_state(), torch.get_rng_state().tolist()  # noqa: NPY002
+        return graph.replace().digest, pickle.dumps(generators)  # A copy hashes afresh.
+
+    before, first, second, after = state(), call(), call(), state()
+    _require(before[0] == after[0], "changes its input graph")
+    _require(before[1] == after[1], "draws from a global generator; use graphdoor.stream")
+    _require(digest(*parts(first)) == digest(*parts(second)), "differs between runs of one seed")
+    return first
+
+
+def _require(kept: bool, broken: str) -> None:
+    if not kept:
+        raise AssertionError(f"The method {broken}.")

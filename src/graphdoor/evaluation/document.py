@@ -1,0 +1,90 @@
+"""What a report says, apart from how it looks. All text in it is plain text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from graphdoor.evaluation.intervals import Interval
+
+Judgement = Literal["holds", "trend only", "does not hold", "not comparable"]
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str
+    x: Sequence[float] | Sequence[str]
+    y: Sequence[float] | Sequence[Interval | None] = ()
+    """Intervals for lines and bars, numbers for points, nothing for a histogram of `x`."""
+    colour: int = 0
+    is_control: bool = False
+    """Drawn dashed or hatched, in the colour of what it is the control for."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    kind: Literal["lines", "bars", "histograms", "points", "heat", "network"]
+    """A heat map has a series for each row. A network's first series traces its edges."""
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    y_range: tuple[float, float] | None = None
+    """Intervals are fractions, and are drawn in per cent."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    caption: str
+    panels: Sequence[Panel]
+    columns: int = 3
+
+
+class Claim(NamedTuple):
+    text: str
+    judgement: Judgement
+    evidence: str
+
+
+@dataclass
+class Section:
+    name: str = ""
+    """Also the stem of its files."""
+    title: str = ""
+    notes: list[str] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    conclusions: Sequence[str]
+    sections: Sequence[Section]
+
+
+def percent(interval: Interval | None, scale: float = 100, digits: int = 1) -> str:
+    """Such as "63.3 [52.1, 74.5]"."""
+    if interval is None:
+        return ""
+    mean = f"{scale * interval.mean:z.{digits}f}"
+    if interval.low is None or interval.high is None:
+        return mean
+    return f"{mean} [{scale * interval.low:z.{digits}f}, {scale * interval.high:z.{digits}f}]"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def written(described: Mapping[str, Any]) -> str:
+    """A defence or a detector as users write it, such as "prune:threshold=0.2"."""
+    settings = (f"{at}={value}" for at, value in described.items() if at not in ("name", "code"))
+    return f"{described['name']}:{','.join(settings)}".removesuffix(":")

@@ -1,0 +1,53 @@
+"""From trials to intervals and a verdict."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from graphdoor.evaluation.intervals import Interval, of_difference, of_rate, of_share, over_seeds
+from graphdoor.evaluation.result import Verdict
+
+Rows = Sequence[Mapping[str, Any]]
+"""Each seed's metrics by name."""
+LARGE_EFFECT = 0.10
+SHARES = {"balanced_accuracy", "f1", "auc", "pr_auc", "amc", "footprint", "hosts_captured"}
+NOT_METRICS = {"seed", "attacked", "tested", "collapsed"}
+
+
+def summarise(rows: Rows) -> dict[str, Interval | None]:
+    """An interval for each numeric metric; `None` if no seed has a value."""
+    scalars = [name for name, value in rows[0].items() if not isinstance(value, list | dict)]
+    return {name: interval(rows, name) for name in scalars if name not in NOT_METRICS}
+
+
+def interval(rows: Rows, metric: str) -> Interval | None:
+    def column(name: str) -> list[Any]:
+        return [row[name] for row in rows if row.get(name) is not None]
+
+    if not column(metric):
+        return None
+    attacked = min(column("attacked"), default=0)
+    if metric.startswith("lift"):
+        asr = metric.replace("lift", "asr", 1)
+        return of_difference(column(asr), column(f"control_{asr}"), attacked)
+    if metric == "evasion":
+        return of_difference(column("control_asr"), column("control_clean_rate"), attacked)
+    if metric.removeprefix("control_").startswith(("asr", "clean_rate")):
+        return of_rate(column(metric), attacked)
+    if metric.removeprefix("control_") in ("accuracy", "mr"):
+        return of_rate(column(metric), min(column("tested")))
+    is_share = metric.removeprefix("control_") in SHARES or metric.startswith("detector_")
+    return (of_share if is_share else over_seeds)(column(metric))
+
+
+def verdict(rows: Rows) -> Verdict:
+    """One collapsed model voids the run: it can pass for an ASR of 100%."""
+    if any(row["collapsed"] for row in rows):
+        return "collapsed"
+    backdoor, evasion = (_is_real(interval(rows, effect)) for effect in ("lift", "evasion"))
+    if backdoor:
+        return "both" if evasion else "backdoor"
+    return "evasion" if evasion else "no effect"
+
+
+def _is_real(effect: Interval | None) -> bool:
+    return effect is not None and round(effect.mean, 9) >= LARGE_EFFECT and (effect.low or 0) > 0

@@ -1,0 +1,58 @@
+"""One combination of data, attack and victim."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from graphdoor.attacks.base import Attack
+from graphdoor.detection.base import Detector
+from graphdoor.evaluation.trial import Setup, run_trial
+from graphdoor.graph.graph import Graph
+from graphdoor.victims.base import Pipeline
+from graphdoor.victims.prompt_tuning import PromptTuning
+
+
+@dataclass(frozen=True)
+class Cell:
+    """It measures a trial. A subclass may measure something else, through the same machinery."""
+
+    data: str
+    attack: Attack | None
+    pipeline: Pipeline
+    labels: Mapping[str, Any] = field(default_factory=dict)
+    """What a report calls it. Cells that differ only here are run once."""
+    evaluate_on: str = "test"
+    most_seeds: int | None = None
+    detectors: tuple[Detector, ...] = ()
+
+    @property
+    def graph_names(self) -> list[str]:
+        source = self.pipeline.source if isinstance(self.pipeline, PromptTuning) else None
+        return [self.data, source] if isinstance(source, str) else [self.data]
+
+    def with_source_from(self, graphs: Mapping[str, Graph]) -> Self:
+        """Holding its source graph itself, so that a worker needs no data of its own."""
+        pipeline = self.pipeline
+        for name in self.graph_names[1:]:
+            pipeline = pipeline.replace(source=graphs[name])
+        return replace(self, pipeline=pipeline)
+
+    def describe(self, graph: Graph) -> dict[str, Any]:
+        """All that the outcome depends on, besides the seed."""
+        return {
+            "measures": type(self).__name__,
+            "attack": self.attack.describe() if self.attack else None,
+            "pipeline": self.pipeline.describe(),
+            "data": graph.describe(),
+            "detectors": [detector.describe() for detector in self.detectors],
+            "evaluate_on": self.evaluate_on,
+        }
+
+    def setup(self, graph: Graph, seed: int) -> Setup:
+        assert self.attack is not None
+        setup = Setup.make(self.attack, self.pipeline, graph, seed, self.evaluate_on)
+        return replace(setup, detectors=self.detectors)
+
+    def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
+        """One seed's metrics, as JSON can hold them."""
+        return run_trial(self.setup(graph, seed))[0].model_dump()

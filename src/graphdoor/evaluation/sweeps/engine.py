@@ -1,0 +1,138 @@
+"""Running whatever a sweep's folder still lacks."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from graphdoor.base.errors import GraphdoorError, explained
+from graphdoor.base.files import write_atomically
+from graphdoor.base.hashing import code_digest, digest, library_versions
+from graphdoor.base.progress import Step, listener
+from graphdoor.data.load import load_beside
+from graphdoor.evaluation.folders import PLAN_FILE, reserved_folder
+from graphdoor.evaluation.settings import SweepSettings
+from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.evaluation.sweeps.grid import make_grid, read_grid
+from graphdoor.evaluation.sweeps.store import Kind, Plan, PlannedCell, Record, Store, tidy_rows
+from graphdoor.evaluation.tables import spreadsheet_csv
+from graphdoor.evaluation.trial import trial_bytes
+from graphdoor.evaluation.workers import affordable_jobs, run_all
+from graphdoor.graph.graph import Graph
+
+
+def sweep(
+    grid: str | Path | dict[str, Any],
+    folder: str | Path,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    mix_versions: bool = False,
+) -> pl.DataFrame:
+    """Run a grid, given as a TOML file or its content, and return one row per trial.
+
+    Each trial is stored in `folder` as it finishes, and the same call resumes. A trial that fails
+    stays as a row with its `error`, and is tried again by the next call. `scheduler` is the
+    address of a Dask scheduler, whose workers need neither the data nor the folder. A folder that
+    another version began is resumed only with `mix_versions`.
+    """
+    cells, seeds, reading = make_grid(grid) if isinstance(grid, dict) else read_grid(Path(grid))
+    how = SweepSettings(jobs=jobs, scheduler=scheduler, mix_versions=mix_versions)
+    return complete("sweep", {"": cells}, seeds, Path(folder), how, reading)
+
+
+def complete(
+    kind: Kind,
+    groups: Mapping[str, Sequence[Cell]],
+    seeds: range,
+    folder: Path,
+    how: SweepSettings,
+    reading: Mapping[str, Any] | None = None,
+) -> pl.DataFrame:
+    """Add the groups to the folder's plan, run their missing trials, and write the tables."""
+    with reserved_folder(folder, resumable=True):
+        store = Store(folder)
+        plan = _resumed_plan(store, kind, mix_versions=how.mix_versions)
+        names = {name for cells in groups.values() for cell in cells for name in cell.graph_names}
+        graphs = {name: load_beside(name, reading or {}) for name in sorted(names)}
+        tasks: dict[str, partial[Record]] = {}
+        for name, cells in groups.items():
+            planned = [_planned(cell, graphs, seeds, tasks) for cell in cells]
+            earlier = _finished(plan.groups.get(name, []), store)
+            # A changed grid adds to its finished cells; an artefact has just the paper's.
+            plan.groups[name] = _merged(earlier, planned, keep_others=kind == "sweep")
+        store.save_plan(plan)
+        jobs = how.jobs or affordable_jobs(max(map(trial_bytes, graphs.values())))
+        _run_missing(store, tasks, jobs, how.scheduler)
+        table, parquet = tidy_rows(store.entries()), BytesIO()
+        table.write_parquet(parquet)
+        write_atomically(folder / "trials.csv", spreadsheet_csv(table))
+        write_atomically(folder / "trials.parquet", parquet.getvalue())
+        return table
+
+
+def _resumed_plan(store: Store, kind: Kind, *, mix_versions: bool) -> Plan:
+    if not (store.folder / PLAN_FILE).exists():
+        return Plan(kind=kind, code=code_digest(), groups={})
+    plan = store.plan()
+    if plan.kind != kind:
+        raise GraphdoorError(f"{store.folder} holds a {plan.kind}; choose another folder.")
+    if plan.code != code_digest() and not mix_versions:
+        raise GraphdoorError(
+            f"{store.folder} holds trials from another version of graphdoor or its libraries; "
+            "choose another folder, or keep them with --mix-versions."
+        )
+    return plan
+
+
+def _planned(
+    cell: Cell, graphs: dict[str, Graph], seeds: range, tasks: dict[str, partial[Record]]
+) -> PlannedCell:
+    cell, graph = cell.with_source_from(graphs), graphs[cell.data]
+    config = cell.describe(graph)
+    keys = {seed: digest(config, seed)[:20] for seed in seeds[: cell.most_seeds]}
+    tasks |= {key: partial(_measured, cell, graph, seed) for seed, key in keys.items()}
+    return PlannedCell(labels=dict(cell.labels), config=config, trials=keys)
+
+
+def _finished(cells: list[PlannedCell], store: Store) -> list[PlannedCell]:
+    for cell in cells:
+        cell.trials = {
+            at: key for at, key in cell.trials.items() if not _is_missing(store.record(key))
+        }
+    return [cell for cell in cells if cell.trials]
+
+
+def _merged(
+    earlier: list[PlannedCell], planned: list[PlannedCell], *, keep_others: bool
+) -> list[PlannedCell]:
+    known = {digest(cell.config): cell for cell in earlier}
+    for cell in planned:
+        if same := known.pop(digest(cell.config), None):
+            cell.trials = dict(sorted((same.trials | cell.trials).items()))
+    return [*known.values(), *planned] if keep_others else planned
+
+
+def _run_missing(
+    store: Store, tasks: dict[str, partial[Record]], jobs: int, scheduler: str | None
+) -> None:
+    missing = {key: task for key, task in tasks.items() if _is_missing(store.record(key))}
+    announce, done = listener(), len(tasks) - len(missing)
+    announce(Step("trials", done, len(tasks)))
+    lanes = {f"trial {at}": key for at, key in enumerate(tasks, 1) if key in missing}
+    for lane, outcome in run_all({at: missing[key] for at, key in lanes.items()}, jobs, scheduler):
+        if isinstance(outcome, Exception):
+            outcome = Record(seed=tasks[lanes[lane]].args[-1], error=explained(outcome))
+        store.save_record(lanes[lane], outcome)
+        announce(Step("trials", done := done + 1, len(tasks)))
+
+
+def _is_missing(record: Record | None) -> bool:
+    return record is None or record.error is not None
+
+
+def _measured(cell: Cell, graph: Graph, seed: int) -> Record:
+    return Record(seed=seed, metrics=cell.measure(graph, seed), versions=library_versions())

@@ -1,0 +1,121 @@
+"""One tuned layer in two steps: project each row, then pass messages along the edges."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from graphdoor.base.arrays import Floats, Named
+from graphdoor.graph.graph import Sparse
+from graphdoor.kernels.edges import Edges
+from graphdoor.kernels.rows import zeros
+from graphdoor.models.backbones import Backbone, ProbePullback
+
+MAPS = ("values", "skip", "probe")
+DENSE_FROM = 0.4
+"""The share of non-zero features from which a dense product is the faster one."""
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    """A sparse matrix, with the two products that a first layer needs."""
+
+    pattern: Edges
+    values: Floats
+
+
+Rows: TypeAlias = Floats | SparseRows
+
+
+Guard: TypeAlias = Callable[[Edges, "Floats | Sparse"], Floats | None]
+"""From the edges and a layer's input to a factor for each edge's weight, if any."""
+
+
+def unguarded(edges: Edges, x: "Floats | Sparse") -> None:
+    return None
+
+
+def fastest_layout(features: Sparse) -> Rows:
+    if features.nnz >= DENSE_FROM * features.shape[0] * features.shape[1]:
+        return features.toarray()
+    return SparseRows(Edges.of(features), features.data.copy())
+
+
+def project(x: Rows, folded: Named, maps: tuple[str, ...] = MAPS) -> Named:
+    """`x` under each of the layer's linear maps. A map that is only a bias stays one row."""
+    projected = {} if isinstance(x, SparseRows) else {"input": x}
+    for name in maps:
+        matrix, bias = folded.get(name), folded.get(f"{name}_bias")
+        if matrix is None:
+            if bias is not None:
+                projected[name] = bias
+        elif isinstance(x, SparseRows):
+            projected[name] = x.pattern.aggregate(x.values, matrix, bias)
+        else:
+            projected[name] = x @ matrix
+            if bias is not None:
+                projected[name] += bias
+    return projected
+
+
+def weight_gradients(x: Rows, folded: Named, of_projected: Named) -> Named:
+    """`project`'s pullback to the layer's weights."""
+    gradients = {}
+    for name, gradient in of_projected.items():
+        if name in folded:
+            gradients[name] = (
+                x.pattern.scatter(x.values, gradient)
+                if isinstance(x, SparseRows)
+                else x.T @ gradient
+            )
+        if f"{name}_bias" in folded:
+            gradients[f"{name}_bias"] = np.ones((1, len(gradient)), np.float32) @ gradient
+    return gradients
+
+
+def input_gradient(folded: Named, of_projected: Named, into: Floats | None = None) -> Floats:
+    """`project`'s pullback to `x`, added to `into` if that is given."""
+    for name, gradient in of_projected.items():
+        if name in folded:
+            part = gradient @ folded[name].T
+            into = part if into is None else np.add(into, part, out=into)
+    assert into is not None
+    return into
+
+
+def weigh(
+    backbone: Backbone, edges: Edges, projected: Named, factors: Floats | None
+) -> tuple[Floats, ProbePullback | None]:
+    """The backbone's edge weights, times any constant `factors`. Each row keeps its total."""
+    weights, pull_probe = backbone.weigh(edges, projected)
+    if factors is None:
+        return weights, pull_probe
+    ratios = factors * edges.row_sums(weights) / (edges.row_sums(weights * factors) + 1e-20)
+
+    def pullback(gradient: Floats, rows: int, of_input: Floats | None) -> Floats:
+        assert pull_probe is not None
+        centred = gradient - edges.row_sums(weights * ratios * gradient)
+        return pull_probe(ratios * centred, rows, of_input)
+
+    return weights * ratios, pullback if pull_probe else None
+
+
+def propagate(
+    backbone: Backbone, edges: Edges, projected: Named, factors: Floats | None = None
+) -> tuple[Floats, Callable[[Floats, int, Floats | None], Named]]:
+    """The layer's output, and its pullback to the first so many projected rows.
+
+    The pullback's third argument is as in `ProbePullback`.
+    """
+    weights, pull_probe = weigh(backbone, edges, projected, factors)
+    values = projected["values"]
+
+    def pullback(gradient: Floats, rows: int, of_input: Floats | None) -> Named:
+        of_values = edges.scatter(weights, gradient, zeros((rows, values.shape[1])))
+        gradients = {"values": of_values, "skip": gradient[:rows]}
+        if pull_probe:
+            gradients["probe"] = pull_probe(edges.dots(gradient, values), rows, of_input)
+        return gradients
+
+    return edges.aggregate(weights, values, projected["skip"]), pullback
