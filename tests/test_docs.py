@@ -92,7 +92,7 @@ def test_a_command_runs(line, real, monkeypatch, capsys):
         assert main(words) == 2
         assert capsys.readouterr().err.endswith("Not run yet.\n")
     else:
-        assert main(words) in ((0, 1) if words[0] in ("scan", "audit") else (0,)), (
+        assert main(words) in ((0, 1, 3) if words[0] in ("scan", "audit") else (0,)), (
             capsys.readouterr().err
         )
 

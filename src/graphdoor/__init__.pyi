@@ -15,10 +15,10 @@ from .attacks.triggers import TokenTrigger as TokenTrigger
 from .attacks.triggers import load_trigger as load_trigger
 from .attacks.triggers import save_trigger as save_trigger
 from .auditing.audit import audit as audit
+from .auditing.audit_result import AuditResult as AuditResult
 from .auditing.repair import repair as repair
-from .auditing.results import AuditResult as AuditResult
+from .auditing.repair_result import RepairResult as RepairResult
 from .auditing.results import Finding as Finding
-from .auditing.results import RepairResult as RepairResult
 from .auditing.results import ScanResult as ScanResult
 from .auditing.scan import scan as scan
 from .base.errors import GraphdoorError as GraphdoorError

@@ -4,7 +4,7 @@ import numpy as np
 
 from graphdoor.attacks.triggers import FeatureTrigger
 from graphdoor.base.arrays import Ints
-from graphdoor.graph.columns import NO_GROUP
+from graphdoor.graph.columns import NO_GROUP, row_divisors
 from graphdoor.graph.graph import Graph
 
 HIGH = 0.95
@@ -21,7 +21,8 @@ def design_trigger(
 ) -> FeatureTrigger:
     """`size` of the `controlled` columns, each at the `HIGH` quantile of its non-zero values.
 
-    That is 1 on binary data. A categorical column gets its rarest category.
+    That is 1 on binary data. A categorical column gets its rarest category. Where the victim
+    normalises rows, only a value's share counts, so each column gets a typical row's whole sum.
     """
     choices, groups = whole_columns(graph, controlled), graph.schema.groups
     if pattern == "uniform":
@@ -34,6 +35,8 @@ def design_trigger(
     by_column = graph.features[:, columns].tocsc()
     seen, counts = np.split(by_column.data, by_column.indptr[1:-1]), np.diff(by_column.indptr)
     values = np.array([np.quantile(at, HIGH, method="higher") if len(at) else 1 for at in seen])
+    if graph.normalise_rows:
+        values[:] = np.median(row_divisors(graph.features))
     for group in set(groups[columns]) - {NO_GROUP}:
         own = np.flatnonzero(groups[columns] == group)
         values[own] = own == own[counts[own].argmin()]

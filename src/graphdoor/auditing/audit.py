@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from graphdoor.attacks.base import Attack, Planted
-from graphdoor.auditing.results import AuditResult, Exposure, Rates, ScanResult
+from graphdoor.auditing.audit_result import AuditResult, Exposure, Rates
+from graphdoor.auditing.results import ScanResult
 from graphdoor.auditing.scan import configuration, scan
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.progress import Step, listen, listener

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from graphdoor.auditing.findings import finding
-from graphdoor.auditing.results import RepairResult
+from graphdoor.auditing.repair_result import RepairResult
 from graphdoor.auditing.scan import configuration, searched
 from graphdoor.base.arrays import Ints
 from graphdoor.base.threads import single_threaded

@@ -12,6 +12,7 @@ from cyclopts import Group, Parameter
 
 import graphdoor as gd
 from graphdoor.base.settings import Settings
+from graphdoor.data.reading import ReadSettings
 
 if TYPE_CHECKING:
     from graphdoor.evaluation.result import StoredResult
@@ -22,6 +23,9 @@ RUN, ATTACK, VICTIM, TABLES = (
     for name in ("Run", "Attack", "Victim", "Tables")
 )
 Flag = Annotated[bool, Parameter(negative=())]
+Tables = Annotated[ReadSettings | None, TABLES]
+EXIT_CODES = {"none-found": 0, "findings": 1, "inconclusive": 3}
+"""For each verdict of a scan or an audit. Only an all-clear passes a build."""
 
 
 def given(settings: Settings | None) -> dict[str, Any]:
@@ -69,3 +73,6 @@ class Output:
                 else:
                     gd.show(result)
         return result
+
+
+USUAL = Output()

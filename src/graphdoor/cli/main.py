@@ -10,10 +10,11 @@ from cyclopts import App, CycloptsError, Parameter
 from graphdoor.base.errors import GraphdoorError, explained
 from graphdoor.base.plugins import installed, is_path
 from graphdoor.cli import cache, run
+from graphdoor.cli.audit import audit
 from graphdoor.cli.demo import demo
 from graphdoor.cli.inspect import inspect
 from graphdoor.cli.listing import listing
-from graphdoor.cli.owner import audit, repair, scan
+from graphdoor.cli.scan import repair, scan
 from graphdoor.cli.sweeps import report, reproduce, sweep
 
 app = App(
@@ -29,7 +30,7 @@ for command in (demo, inspect, scan, repair, audit, run.app, sweep, reproduce, r
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """0 if done, 1 if a scan or an audit has findings, 2 after any error, 130 if interrupted."""
+    """Run a command: 0 if done, 1 with findings, 2 on errors, 3 if unsure, 130 if interrupted."""
     app.suppress_keyboard_interrupt = False
     try:
         match sys.argv[1:] if arguments is None else arguments:

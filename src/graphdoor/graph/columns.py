@@ -78,3 +78,15 @@ def column_kinds(features: "csr_array[Any]", groups: Ints) -> Any:
 
     tests = groups != NO_GROUP, any_value(features.data % 1 != 0), any_value(features.data != 1)
     return np.select(tests, ["categorical", "continuous", "integer"], "binary")
+
+
+def row_divisors(features: "csr_array[Any]") -> Floats:
+    """What normalising divides each row by: its sum, or 1 if it is empty or has negative values."""
+    sums: Floats = features.sum(axis=1)
+    sums[(sums == 0) | ((features < 0).sum(axis=1) > 0)] = 1
+    return sums
+
+
+def with_rows_normalised(features: "csr_array[Any]") -> "csr_array[Any]":
+    divisors = np.repeat(row_divisors(features), np.diff(features.indptr))
+    return csr_array((features.data / divisors, features.indices, features.indptr), features.shape)

@@ -22,7 +22,7 @@ from graphdoor.graph.checks import (
     undirected,
     whole_numbers,
 )
-from graphdoor.graph.columns import NO_GROUP, Columns
+from graphdoor.graph.columns import NO_GROUP, Columns, with_rows_normalised
 from graphdoor.graph.limits import LIMITS, check_limit
 from graphdoor.kernels.edges import Edges
 
@@ -65,6 +65,8 @@ class Graph:
     """If given, splits go by time."""
     notes: tuple[str, ...] = ()
     """What was done with the input."""
+    normalise_rows: bool = False
+    """Whether networks see each row without negative values scaled to sum to 1."""
 
     def __post_init__(self) -> None:
         # The kernels check no bounds, so whatever they index by is checked here.
@@ -183,6 +185,8 @@ class Graph:
     @cached_property
     def scaled_features(self) -> Sparse:
         """The features as the built-in networks see them."""
+        if self.normalise_rows:
+            return with_rows_normalised(self.features)
         if self.columns is None or len(self.columns.rescaled) == 0:
             return self.features
         scaled, at = self.features.copy(), self.features.indices

@@ -1,7 +1,6 @@
 """Ways to give each node a role: seeded and stratified, or by time if the graph has times."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError
@@ -76,17 +75,13 @@ def inductive_split(graph: Graph) -> Graph:
 
 
 def row_normalised(graph: Graph) -> Graph:
-    """With rows that sum to 1, unless they have negative values, units or categories."""
-    features = graph.features
-    if (
-        features.data.min(initial=0) < 0
+    """Have networks see rows that sum to 1, unless that would mix signs, units or categories."""
+    is_mixed = (
+        graph.features.data.min(initial=0) < 0
         or len(graph.schema.rescaled)
         or graph.schema.groups.max() >= 0
-    ):
-        return graph
-    sums = np.repeat(features.sum(axis=1), np.diff(features.indptr))
-    parts = features.data / sums, features.indices, features.indptr
-    return graph.replace(features=csr_array(parts, shape=features.shape))
+    )
+    return graph.replace(normalise_rows=not is_mixed)
 
 
 def _by_time(graph: Graph, times: Floats, ends: tuple[float, float, float]) -> Graph:

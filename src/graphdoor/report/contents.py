@@ -5,7 +5,9 @@ from statistics import fmean
 
 from pydantic import RootModel
 
-from graphdoor.auditing.results import AuditResult, RepairResult, ScanResult
+from graphdoor.auditing.audit_result import AuditResult
+from graphdoor.auditing.repair_result import RepairResult
+from graphdoor.auditing.results import ScanResult
 from graphdoor.evaluation.document import (
     Document,
     Figure,
@@ -20,7 +22,8 @@ from graphdoor.evaluation.result import Result, StoredResult
 from graphdoor.evaluation.sweeps.store import Store
 from graphdoor.papers.judging import outcomes
 from graphdoor.report import wording
-from graphdoor.report.owner import audit_document, repair_document, scan_document
+from graphdoor.report.audits import audit_document
+from graphdoor.report.scans import repair_document, scan_document
 from graphdoor.settings.catalogue import OTHER_INPUTS
 
 DETECTION = {"AUROC": "auroc", "Average precision": "precision", "Recall at 1%": "recall"}

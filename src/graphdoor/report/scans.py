@@ -1,19 +1,11 @@
-"""What the reports of a scan, a repair and an audit say."""
+"""What the reports of a scan and of a repair say."""
 
 from math import cos, nan, pi, sin
 
-from graphdoor.auditing.results import (
-    AuditResult,
-    Drawing,
-    Exposure,
-    Finding,
-    Rates,
-    RepairResult,
-    ScanResult,
-)
+from graphdoor.auditing.repair_result import RepairResult
+from graphdoor.auditing.results import Drawing, Finding, ScanResult
 from graphdoor.base.errors import listed
 from graphdoor.detection.scan.confirmation import LARGE
-from graphdoor.detection.scan.items import FEWEST
 from graphdoor.evaluation.document import (
     Document,
     Figure,
@@ -25,7 +17,6 @@ from graphdoor.evaluation.document import (
     percent,
 )
 from graphdoor.evaluation.intervals import Interval, of_rate
-from graphdoor.settings.catalogue import ATTACKS
 
 MOST_BARS, HOSTS_ACROSS = 15, 3
 VERDICTS = {
@@ -36,7 +27,7 @@ VERDICTS = {
 
 
 def scan_document(result: ScanResult) -> Document:
-    conclusions = [VERDICTS[result.verdict], *map(_summary, result.findings)]
+    conclusions = [VERDICTS[result.verdict], *map(finding_summary, result.findings)]
     notes = [*result.checked, *result.config["data"]["notes"]]
     sections = [*_sections(result.findings), Section("checked", "What was checked", notes)]
     shown = conclusions + result.checked * (not result.findings)
@@ -50,7 +41,7 @@ def repair_document(result: RepairResult) -> Document:
     if result.labels_removed:
         lost = (f"{count:,} of {name}" for name, count in result.labels_removed.items())
         conclusions.append(f"Labels removed: {', '.join(lost)}.")
-    conclusions += [_summary(one, "before the repair", "after") for one in result.findings]
+    conclusions += [finding_summary(one, "before the repair", "after") for one in result.findings]
     if result.accuracy_before is not None and result.accuracy_after is not None:
         conclusions.append(
             f"Accuracy on held-out labels is {result.accuracy_before:.1%} before the repair, and "
@@ -66,88 +57,17 @@ def repair_document(result: RepairResult) -> Document:
     return Document(title, conclusions, _sections(result.findings))
 
 
-def audit_document(result: AuditResult) -> Document:
-    scan, about_graph = result.scan, ["There was no time to scan it."]
-    if scan:
-        about_graph = [*map(_summary, scan.findings)] or [VERDICTS[scan.verdict].partition(" ")[2]]
-    conclusions = [VERDICTS[result.verdict], *(f"The graph: {line}" for line in about_graph)]
-    conclusions += [line for exposure in result.attacks for line in _exposure_lines(exposure)]
-    headings = ["Attack", "Hosts", "Defence", "Nodes", "ASR", "Control ASR", "Accuracy", "Balanced"]
-    rows = [
-        [ATTACKS[one.attack][0], str(hosts), defense, *_cells(rates)]
-        for one in result.attacks
-        for hosts, defense, rates in (
-            *((hosts, "none", rates) for hosts, rates in one.budgets.items()),
-            *((one.smallest_budget, name, rates) for name, rates in one.defenses.items()),
-        )
-    ]
-    note = "Each row is one seed, with 95% intervals. Accuracies are the control's."
-    trials = Section(
-        "trials",
-        "Attacks on a copy",
-        [note],
-        tables=[Table("Each trial, %", [*headings, "Effect"], rows)],
-    )
-    return Document(
-        f"Audit of {result.config['data']['name']}",
-        conclusions,
-        [trials, *(scan_document(scan).sections if scan else ())],
-    )
-
-
-def _exposure_lines(exposure: Exposure) -> list[str]:
-    name, lines = ATTACKS[exposure.attack][0], []
-    if hosts := exposure.smallest_budget:
-        plain = exposure.budgets[hosts]
-        kind = "a backdoor and evasion" if plain.verdict == "both" else "a backdoor"
-        how = f"with {counted(hosts, 'host')}, as {kind}"
-        if plain.verdict == "evasion":
-            how = f"as evasion, which needs no poison (tried with {counted(hosts, 'host')})"
-        missed = f", since it looks for {FEWEST} or more" * (hosts < FEWEST)
-        caught = {True: " The scan catches it.", False: f" The scan misses it{missed}.", None: ""}
-        lines.append(
-            f"{name} works {how}: ASR {plain.asr:.0%}, control {plain.control_asr:.0%}."
-            + caught[exposure.caught]
-            + _best_defence(exposure, plain)
-        )
-    elif any(rates.verdict == "evasion" for rates in exposure.budgets.values()):
-        lines.append(f"{name} works as a weak evasion; see the report's table.")
-    elif any(rates.verdict != "collapsed" for rates in exposure.budgets.values()):
-        lines.append(f"{name} does not work with up to {counted(max(exposure.budgets), 'host')}.")
-    return lines + [f"{name}, left out: {what.removesuffix('.')}." for what in exposure.left_out]
-
-
-def _best_defence(exposure: Exposure, plain: Rates) -> str:
-    usable = {name: at for name, at in exposure.defenses.items() if at.verdict != "collapsed"}
-    if not usable:
-        return ""
-    name = min(usable, key=lambda at: usable[at].asr - usable[at].accuracy)
-    best = usable[name]
-    if best.asr > plain.asr - 0.1:
-        return f" No defence helps; tried: {listed(list(usable))}."
-    return (
-        f" Best defence: {name}, ASR {best.asr:.0%}, control {best.control_asr:.0%}, accuracy "
-        f"{100 * (best.accuracy - plain.accuracy):+z.1f} points."
-    )
-
-
-def _cells(rates: Rates) -> list[str]:
-    asrs = (_rate(at, rates.attacked) for at in (rates.asr, rates.control_asr))
-    accuracies = (f"{100 * at:.1f}" for at in (rates.accuracy, rates.balanced_accuracy))
-    return [f"{rates.attacked:,}", *asrs, *accuracies, rates.verdict]
-
-
-def _rate(rate: float, nodes: int) -> str:
+def rate_text(rate: float, nodes: int) -> str:
     return percent(of_rate([rate], nodes), digits=0)
 
 
-def _summary(finding: Finding, own: str = "", control: str = "on the control") -> str:
+def finding_summary(finding: Finding, own: str = "", control: str = "on the control") -> str:
     sizes = (len(finding.hosts), "host"), (len(finding.injected), "injected node")
     parts = [finding.kind.capitalize(), *(counted(*size) for size in sizes if size[0])]
     text = f"{', '.join(parts)}, towards {'class ' * finding.target.isdecimal()}{finding.target}."
     if not (effect := finding.effect):
         return f"{text} {'; '.join(finding.reasons).capitalize()}."
-    asr, control_asr = (_rate(at, effect.attacked) for at in (effect.asr, effect.control_asr))
+    asr, control_asr = (rate_text(at, effect.attacked) for at in (effect.asr, effect.control_asr))
     return (
         f"{text} On {counted(effect.attacked, 'other node')}, the trigger's ASR is {asr}%"
         f"{own and f' {own}'}, and {control_asr}% {control}; {effect.clean_rate:.0%} go there "
@@ -158,7 +78,7 @@ def _summary(finding: Finding, own: str = "", control: str = "on the control") -
 def _sections(findings: list[Finding]) -> list[Section]:
     sections = []
     for number, finding in enumerate(findings, 1):
-        notes = [_summary(finding), f"Why: {'; '.join(finding.reasons)}."]
+        notes = [finding_summary(finding), f"Why: {'; '.join(finding.reasons)}."]
         notes += [
             f"{name}: {listed(list(map(str, nodes)), 20)}."
             for name, nodes in (("Hosts", finding.hosts), ("Injected", finding.injected))
