@@ -33,7 +33,7 @@ def test_a_graph_cannot_be_changed_through_its_arrays_or_its_sources():
     ("change", "cause"),
     [
         ({"edges": [(0, 3)]}, "edges hold 3"),
-        ({"edges": [(0, 1, 2), (1, 2, 0)]}, "shape"),
+        ({"edges": [(0, 1, 2)]}, "shape"),
         ({"labels": [0, 1]}, "shape"),
         ({"labels": [0.5, 1, 0]}, "integers"),
         ({"features": np.full((3, 2), np.nan)}, "finite"),

@@ -59,6 +59,7 @@ from .evaluation.storage import load_model as load_model
 from .evaluation.storage import save_model as save_model
 from .evaluation.sweeps.engine import sweep as sweep
 from .graph.centroids import centroid_similarity as centroid_similarity
+from .graph.edge_table import EdgeTable as EdgeTable
 from .graph.facts import inspect as inspect
 from .graph.graph import Graph as Graph
 from .graph.graph import Role as Role

@@ -34,10 +34,10 @@ def load(data: Any, **reading: Any) -> Graph:
         return from_frames(found[0], found[1], settings)
     if hasattr(found, "is_multigraph"):
         return from_networkx(found, settings)
-    if unused := settings.model_dump(exclude_defaults=True):
+    if unused := settings.model_dump(exclude_defaults=True, exclude={"directed"}):
         raise GraphdoorError(f"{next(iter(unused))} is for tables, and this data is none; drop it.")
     if isinstance(found, Path):
-        return _read_file(found)
+        return _read_file(found, settings.directed)
     if isinstance(found, str):
         graph, shadowed = load_named(found), Path(data).is_dir()
         note = f"This is the named data set; for the folder of that name, write ./{data}."
@@ -45,7 +45,7 @@ def load(data: Any, **reading: Any) -> Graph:
     if isinstance(found, SyntheticSettings):
         return generate(found).replace(name=data)
     if hasattr(found, "edge_index"):
-        return from_pyg(found)
+        return from_pyg(found, settings.directed)
     if not isinstance(found, Graph):
         raise GraphdoorError(
             f"Cannot load a {type(data).__name__}; for matrices and arrays, use Graph.from_edges."
@@ -64,11 +64,11 @@ def load_beside(data: Any, reading: Mapping[str, Any]) -> Graph:
     return load(data, **reading) if folder_of(data) or isinstance(data, tuple) else load(data)
 
 
-def _read_file(path: Path) -> Graph:
+def _read_file(path: Path, directed: bool | None) -> Graph:
     if not path.exists():
         raise GraphdoorError(f"{path} does not exist; name a folder of tables or an .npz file.")
     if path.suffix.lower() in PICKLES:
         raise GraphdoorError(f"{path} is a pickle, and {CONVERT}")
     if path.suffix.lower() != ".npz":
         raise GraphdoorError(f"{path} is no .npz file; for tables, name their folder.")
-    return read_npz(path)
+    return read_npz(path, directed=directed)

@@ -55,7 +55,7 @@ def read_arrays(path: Path, names: tuple[str, ...]) -> dict[str, Any]:
         raise GraphdoorError(f"{path} is damaged ({error}); save or copy it again.") from error
 
 
-def read_npz(path: Path, *, binary: bool = False) -> Graph:
+def read_npz(path: Path, *, binary: bool = False, directed: bool | None = None) -> Graph:
     """`binary` takes each feature as present or absent."""
     arrays = read_arrays(
         path,
@@ -78,13 +78,14 @@ def read_npz(path: Path, *, binary: bool = False) -> Graph:
         is_sparse = any(f"attr_{part}" in arrays for part in PARTS)
         features = _matrix(arrays, "attr") if is_sparse else arrays.get("attr_matrix")
         graph = Graph.from_edges(
-            adjacency,
+            np.column_stack(adjacency.nonzero()) if binary else adjacency,
             features > 0 if binary and features is not None else features,
             arrays["labels"],
             class_names=tuple(map(text, np.ravel(arrays.get("class_names", ())))),
             ids=arrays.get("ids"),
             roles=arrays.get("roles"),
             name=str(path),
+            directed=directed,
         )
         stored = {at.removeprefix("column_"): arrays[at] for at in COLUMNS if at in arrays}
         columns = Columns.from_lists(stored) if stored else None

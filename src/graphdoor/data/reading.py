@@ -22,6 +22,8 @@ class ReadSettings(Settings):
     """Its column of numbers or ISO dates to split by: train on the earliest, test on the latest."""
     edge_columns: tuple[str, str] | None = None
     """The edge table's two columns of ids. By default source and target, or from and to."""
+    directed: bool | None = None
+    """Whether edges keep their direction. By default those of a table or a list of pairs do not."""
     feature_columns: tuple[str, ...] | None = None
     """Its columns to use as features. By default all others, unless there is a features file."""
     ignore_columns: tuple[str, ...] = ()

@@ -1,87 +1,153 @@
-"""Checking the arrays that a graph is made from, and saying what was done with them."""
+"""Checked copies of the arrays that a graph is made from, whichever library holds them."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
+from numpy.typing import NDArray
+from scipy.sparse import coo_array, csr_array, issparse
 
 from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.graph.limits import check_limit
 
-DEGREE_COLUMNS = 16
+Sparse: TypeAlias = "csr_array[Any]"
 
 
 def text(value: object) -> str:
-    return value.decode() if isinstance(value, bytes) else str(value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def whole_numbers(
-    name: str, values: ArrayLike, shape: tuple[int, ...], low: int, high: int
-) -> Ints:
-    array = np.asarray(values)
-    array = array if array.size else np.empty((0, *shape[1:]), np.int64)
-    if array.shape != shape or array.dtype.kind not in "iub":
+def as_array(name: str, values: Any) -> Any:
+    """A NumPy array, or a SciPy one if `values` is sparse. It may share memory with `values`."""
+    if hasattr(values, "detach"):
+        return _from_torch(values)
+    if issparse(values):
+        return values
+    if hasattr(values, "to_scipy"):  # torch_sparse
+        return values.to_scipy(layout="coo")
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise GraphdoorError(f"The {name} are no array; give rows of equal length.") from error
+
+
+def as_dense(name: str, values: Any) -> NDArray[Any]:
+    array = as_array(name, values)
+    return np.asarray(array.toarray() if issparse(array) else array)
+
+
+def as_vector(name: str, values: Any, size: int | None = None) -> NDArray[Any]:
+    """One dimension, from a column or a row too."""
+    array = as_dense(name, values)
+    if array.size != max(array.shape, default=1) and array.size:
+        raise GraphdoorError(f"The {name} have shape {array.shape}; give one list of them.")
+    if size is not None and array.size != size:
+        raise GraphdoorError(f"There are {array.size:,} {name}; give {size:,}.")
+    return array.reshape(-1)
+
+
+def whole_numbers(name: str, array: NDArray[Any], low: int, high: int) -> Ints:
+    """A copy as integers, each at least `low` and below `high`."""
+    if array.size and array.dtype.kind not in "iubf":
+        raise GraphdoorError(f"The {name} are of type {array.dtype}; give integers.")
+    if array.size == 0:
+        return np.empty(array.shape, np.int64)
+    is_fraction = array.dtype.kind == "f" and array != np.floor(array)
+    if array.min() < low or array.max() >= high or np.any(is_fraction):
+        place = np.argwhere((array < low) | (array >= high) | is_fraction)[0]
         raise GraphdoorError(
-            f"The {name} are {array.dtype} of shape {array.shape}; give integers of shape {shape}."
-        )
-    if array.size and (array.min() < low or array.max() >= high):
-        at = np.argwhere((array < low) | (array >= high))[0]
-        raise GraphdoorError(
-            f"The {name} hold {array[tuple(at)]} in row {at[0]}; use {low} to {high - 1}."
+            f"The {name} hold {array[tuple(place)]} in row {place[0]}; use integers from {low} to "
+            f"{high - 1}."
         )
     return array.astype(np.int64)
 
 
-def feature_matrix(features: Any) -> "csr_array[Any]":
-    """A checked copy."""
-    if len(np.shape(features)) != 2:
-        raise GraphdoorError("The features are not a matrix; give one row for each node.")
-    check_limit("feature columns", np.shape(features)[1], "The graph")
-    with np.errstate(over="ignore"):
-        matrix: csr_array[Any] = csr_array(features, dtype=np.float32, copy=True)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    if not np.isfinite(matrix.data).all():
-        at = np.isfinite(matrix.data).argmin()
-        row, column = matrix.indptr.searchsorted(at, "right") - 1, matrix.indices[at]
+def finite_numbers(name: str, array: NDArray[Any]) -> NDArray[Any]:
+    """A copy at full precision. Dates become seconds since 1970."""
+    if array.dtype.kind == "M":
+        array = (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    if array.dtype.kind not in "iubf":
+        raise GraphdoorError(f"The {name} are of type {array.dtype}; give numbers.")
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(array))[0]
         raise GraphdoorError(
-            f"The features hold {matrix.data[at]} in row {row}, column {column}; make them finite."
+            f"The {name} hold {array[tuple(place)]} in row {place[0]}; make them finite."
         )
+    return array.astype(np.promote_types(array.dtype, "f4") if array.dtype.kind == "f" else "i8")
+
+
+def row_numbers(nodes: Any, size: int) -> Ints:
+    """Checked row numbers, from those or from a mask."""
+    array = as_vector("nodes", list(nodes) if isinstance(nodes, set | frozenset) else nodes)
+    if array.dtype.kind == "b":
+        return np.flatnonzero(as_vector("entries in the mask", array, size))
+    if array.size and array.dtype.kind not in "iuf":
+        raise GraphdoorError("The nodes are no row numbers; turn ids into rows with graph.rows_of.")
+    return whole_numbers("nodes", array, 0, size)
+
+
+def node_pairs(pairs: Any, size: int) -> Ints:
+    """Checked row numbers in two columns, from two columns or two rows."""
+    array = as_dense("edges", pairs)
+    if array.size == 0 or array.shape == (2,):
+        array = array.reshape(-1, 2)
+    if array.ndim != 2 or 2 not in array.shape:
+        raise GraphdoorError(
+            f"The edges have shape {array.shape}; give pairs of row numbers, or an adjacency "
+            f"matrix of shape {(size, size)}."
+        )
+    check_limit("edges", array.size // 2, "The graph")
+    return whole_numbers("edges", array if array.shape[1] == 2 else array.T, 0, size)
+
+
+def sparse_matrix(name: str, values: Any, dtype: Any = np.float32) -> Sparse:
+    """A copy with sorted indices, and neither repeated entries nor stored zeros."""
+    array = as_array(name, values)
+    if array.ndim != 2:
+        raise GraphdoorError(f"The {name} are not a matrix; give one row for each node.")
+    try:
+        if array.dtype.kind not in "iubfO":
+            raise ValueError(f"their type is {array.dtype}")
+        with np.errstate(over="ignore"):
+            # For dense input, SciPy would take None for 0, and refuse half precision.
+            numbers = array if issparse(array) else array.astype(dtype, copy=False)
+            matrix: Sparse = csr_array(numbers, dtype=dtype, copy=True)
+        matrix.check_format()
+    except (TypeError, ValueError) as error:
+        raise GraphdoorError(f"The {name} are no matrix of numbers ({error}); give one.") from error
+    matrix.sum_duplicates()
+    if not matrix.data.all():
+        matrix.eliminate_zeros()
     return matrix
 
 
-def edge_pairs(edges: Any, size: int) -> tuple[Ints, list[str]]:
-    """Checked pairs of row numbers, from those or from a SciPy matrix; and notes on them."""
-    if not hasattr(edges, "tocoo"):
-        pairs = np.asarray(edges)
-        return whole_numbers("edges", pairs, (pairs.size // 2, 2), 0, size), []
-    if edges.shape != (size, size):
-        raise GraphdoorError(f"The adjacency matrix is {edges.shape}, but there are {size} labels.")
-    weights = edges.tocoo().data
-    is_weighted = bool(np.any((weights != 0) & (weights != 1)))
-    return np.column_stack(edges.nonzero()), ["Edge weights are not used."] * is_weighted
+def check_finite(name: str, matrix: Sparse) -> None:
+    is_finite = np.isfinite(matrix.data)
+    if not is_finite.all():
+        entry = is_finite.argmin()
+        row, column = matrix.indptr.searchsorted(entry, "right") - 1, matrix.indices[entry]
+        raise GraphdoorError(
+            f"The {name} hold {matrix.data[entry]} in row {row}, column {column}; make them finite."
+        )
 
 
-def undirected(pairs: Ints, size: int) -> tuple["csr_array[Any]", list[str]]:
-    """The adjacency matrix with each edge in both directions and no self-loop; and notes on it."""
-    ends = pairs[pairs[:, 0] != pairs[:, 1]].T.astype(np.int32)
-    given = csr_array((np.ones(ends.shape[1], bool), (ends[0], ends[1])), shape=(size, size))
-    adjacency = csr_array(given + given.T, dtype=np.float32)
-    counts = {
-        "Edges given in one direction only, and taken as undirected": adjacency.nnz - given.nnz,
-        "Repeated edges, counted once": ends.shape[1] - given.nnz,
-        "Self-loops, dropped": len(pairs) - ends.shape[1],
-        "Nodes without edges, kept": np.count_nonzero(np.diff(adjacency.indptr) == 0),
-    }
-    return adjacency, [f"{what}: {count:,}." for what, count in counts.items() if count]
+def feature_matrix(features: Any) -> Sparse:
+    """A checked copy, in the form that the kernels read."""
+    matrix = sparse_matrix("features", features)
+    check_limit("feature columns", matrix.shape[1], "The graph")
+    check_finite("features", matrix)
+    return matrix
 
 
-def degree_features(adjacency: "csr_array[Any]") -> "csr_array[Any]":
-    """One column each for a degree of 0, 1, 2 to 3, 4 to 7, and so on."""
-    size, degrees = adjacency.shape[0], np.diff(adjacency.indptr)
-    columns = np.minimum(np.frexp(degrees)[1], DEGREE_COLUMNS - 1)
-    return csr_array(
-        (np.ones(size, np.float32), columns, np.arange(size + 1)), (size, DEGREE_COLUMNS)
-    )
+def _from_torch(tensor: Any) -> Any:
+    import torch
+
+    tensor = tensor.detach().cpu()
+    if tensor.dtype in (torch.bfloat16, torch.float16):
+        tensor = tensor.float()
+    if tensor.layout == torch.strided:
+        return (tensor.as_tensor() if hasattr(tensor, "as_tensor") else tensor).numpy()
+    entries = tensor.to_sparse_coo().coalesce()
+    if entries.dense_dim():
+        return entries.to_dense().numpy()
+    return coo_array((entries.values().numpy(), tuple(entries.indices().numpy())), tensor.shape)

@@ -7,6 +7,7 @@ LIMITS = {
     "edges": 1_000_000_000,
     "feature columns": 1_000_000,
     "classes": 10_000,
+    "edge types": 1_000_000,
     "bytes when unpacked": 32 * 2**30,
 }
 

@@ -1,0 +1,105 @@
+"""A graph's parts from the arrays that its owner holds, with notes on what was done."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from graphdoor.base.arrays import Ints
+from graphdoor.base.errors import GraphdoorError
+from graphdoor.graph.adjacency import links, undirected
+from graphdoor.graph.checks import (
+    Sparse,
+    as_array,
+    as_vector,
+    feature_matrix,
+    node_pairs,
+    sparse_matrix,
+    whole_numbers,
+)
+from graphdoor.graph.edge_table import EdgeTable
+from graphdoor.graph.labels import UNKNOWN
+from graphdoor.graph.limits import LIMITS, check_limit
+
+DEGREE_COLUMNS = 16
+
+
+def label_parts(labels: Any, class_names: tuple[str, ...], notes: list[str]) -> dict[str, Any]:
+    given = as_vector("labels", labels)
+    check_limit("nodes", len(given), "The graph")
+    known = whole_numbers("labels", given, UNKNOWN, len(class_names) or LIMITS["classes"])
+    if unknown := np.count_nonzero(known == UNKNOWN):
+        notes.append(f"Nodes without a label, kept as unlabelled: {unknown:,}.")
+    numbers = tuple(map(str, range(known.max(initial=UNKNOWN) + 1)))
+    return {"labels": known, "class_names": class_names or numbers}
+
+
+def edge_parts(
+    edges: Any, size: int, directed: bool | None, columns: dict[str, Any], notes: list[str]
+) -> dict[str, Any]:
+    """The adjacency matrix, and the edge table if the matrix alone would lose something."""
+    table, is_exact = _given_table(edges, size, columns)
+    if directed is None:
+        directed = table.directed or (is_exact and not table.has_reverse.all())
+    adjacency = undirected(table.pairs, size)
+    is_loop = table.pairs[:, 0] == table.pairs[:, 1]
+    distinct, loops = links(table.pairs[~is_loop], size).nnz, int(is_loop.sum())
+    one_way, repeats = adjacency.nnz - distinct, len(table) - loops - distinct
+    is_kept = directed or table.columns or (is_exact and loops + repeats > 0)
+    counts = {
+        "Edges given in one direction only, and taken as undirected": one_way * (not directed),
+        "Repeated edges, counted once": repeats * (not is_kept),
+        "Self-loops, dropped": loops * (not is_kept),
+        "Nodes without edges, kept": np.count_nonzero(np.diff(adjacency.indptr) == 0),
+    }
+    notes += [f"{what}: {count:,}." for what, count in counts.items() if count]
+    if not is_kept:
+        return {"adjacency": adjacency}
+    kept = ["direction"] * directed + list(table.columns)
+    kept += [f"repeats ({repeats:,})"] * (repeats > 0) + [f"self-loops ({loops:,})"] * (loops > 0)
+    notes.append(
+        f"Edges keep their {', '.join(kept)} for your own pipeline; the built-in networks see "
+        "them undirected and unweighted."
+    )
+    return {"adjacency": adjacency, "edge_table": table.replace(directed=directed)}
+
+
+def feature_parts(features: Any, size: int) -> dict[str, Any]:
+    given = np.empty((size, 0)) if features is None else as_array("features", features)
+    if given.shape[:1] != (size,):
+        raise GraphdoorError(f"The features have shape {given.shape}, but there are {size} labels.")
+    return {"features": feature_matrix(given)} if given.shape[-1] else {}
+
+
+def degree_features(adjacency: Sparse) -> Sparse:
+    """One column each for a degree of 0, 1, 2 to 3, 4 to 7, and so on."""
+    size, degrees = adjacency.shape[0], np.diff(adjacency.indptr)
+    columns = np.minimum(np.frexp(degrees)[1], DEGREE_COLUMNS - 1)
+    return csr_array(
+        (np.ones(size, np.float32), columns, np.arange(size + 1)), (size, DEGREE_COLUMNS)
+    )
+
+
+def _given_table(edges: Any, size: int, columns: dict[str, Any]) -> tuple[EdgeTable, bool]:
+    """The edges, and whether they say exactly where messages pass, as a list of pairs does not."""
+    columns = {name: column for name, column in columns.items() if column is not None}
+    if isinstance(edges, EdgeTable):
+        node_pairs(edges.pairs, size)
+        return edges.replace(**columns) if columns else edges, True
+    array = as_array("edges", edges)
+    if not issparse(array) and (array.shape != (size, size) or size == 2):
+        return EdgeTable(node_pairs(array, size), **columns), False
+    if array.shape != (size, size):
+        raise GraphdoorError(f"The adjacency matrix is {array.shape}, but there are {size} labels.")
+    if columns:
+        raise GraphdoorError(
+            f"A matrix has no order for edge_{next(iter(columns))} to follow; give pairs of rows."
+        )
+    return matrix_table(array), True
+
+
+def matrix_table(matrix: Any) -> EdgeTable:
+    """An edge from the row to the column of each entry. Entries other than 1 are weights."""
+    entries = sparse_matrix("edges", matrix, np.float64).tocoo()
+    pairs: Ints = np.column_stack(entries.coords)
+    return EdgeTable(pairs, weight=entries.data if np.any(entries.data != 1) else None)
