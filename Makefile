@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# With CPU=1, PyTorch comes from here, without CUDA.
+CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
 .PHONY: demo test lint docs wheel oldest install benchmark
 
@@ -42,5 +44,10 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+ifdef CPU
+	$(BIN)/python -m pip install --constraint constraints.txt --index-url $(CPU_INDEX) --no-deps torch
+else
+	@echo "On Linux, PyTorch brings several GB of CUDA packages. To do without, stop and add CPU=1."
+endif
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -36,7 +36,7 @@ def test_a_graph_cannot_be_changed_through_its_arrays_or_its_sources():
         ({"edges": [(0, 1, 2)]}, "shape"),
         ({"labels": [0, 1]}, "shape"),
         ({"labels": [0.5, 1, 0]}, "integers"),
-        ({"features": np.full((3, 2), np.nan)}, "finite"),
+        ({"features": np.full((3, 2), np.inf)}, "finite"),
         ({"ids": ["a", "a", "b"]}, "different"),
     ],
 )

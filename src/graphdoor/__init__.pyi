@@ -23,9 +23,13 @@ from .auditing.results import ScanResult as ScanResult
 from .auditing.scan import scan as scan
 from .base.errors import GraphdoorError as GraphdoorError
 from .base.streams import stream as stream
+from .data.facts import inspect as inspect
 from .data.load import load as load
 from .data.save import save_graph as save_graph
 from .data.synthetic import synthetic as synthetic
+from .data.views import global_view_homophily as global_view_homophily
+from .data.views import label_non_uniformity_homophily as label_non_uniformity_homophily
+from .data.views import to_pyg as to_pyg
 from .defenses.base import Defense as Defense
 from .defenses.gnn_svd import GNNSVD as GNNSVD
 from .defenses.gnnguard import GNNGuard as GNNGuard
@@ -60,13 +64,9 @@ from .evaluation.storage import save_model as save_model
 from .evaluation.sweeps.engine import sweep as sweep
 from .graph.centroids import centroid_similarity as centroid_similarity
 from .graph.edge_table import EdgeTable as EdgeTable
-from .graph.facts import inspect as inspect
 from .graph.graph import Graph as Graph
 from .graph.graph import Role as Role
-from .graph.homophily import global_view_homophily as global_view_homophily
 from .graph.homophily import label_non_uniformity as label_non_uniformity
-from .graph.homophily import label_non_uniformity_homophily as label_non_uniformity_homophily
-from .graph.pyg import to_pyg as to_pyg
 from .papers.reproduce import reproduce as reproduce
 from .report.bars import progress_bars as progress_bars
 from .report.files import as_html as as_html

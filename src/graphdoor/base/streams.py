@@ -15,17 +15,26 @@ def stream(seed: int, purpose: str) -> np.random.Generator:
 
 
 @contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed Python's, NumPy's and PyTorch's generators for the user's code, then restore them."""
+def seeded_globals(seed: int, device: str = "cpu") -> Iterator[None]:
+    """Seed Python's, NumPy's and PyTorch's generators for the user's code, then restore them.
+
+    CUDA's are seeded only if `device` is one, or CUDA is in use already: to ask for their state
+    would start CUDA, which is slow and fails under an old driver.
+    """
     import torch
 
     legacy: Any = np.random
     python_state, numpy_state = random.getstate(), legacy.get_state()
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    cuda: Any = torch.cuda
+    uses_cuda = torch.device(device).type == "cuda" or cuda.is_initialized()
+    with torch.random.fork_rng(devices=range(cuda.device_count() if uses_cuda else 0)):
         try:
             random.seed(seed)
             legacy.seed(seed % 2**32)
-            torch.manual_seed(seed)
+            if uses_cuda or torch.device(device).type != "cpu":
+                torch.manual_seed(seed)
+            else:
+                torch.default_generator.manual_seed(seed)
             yield
         finally:
             random.setstate(python_state)

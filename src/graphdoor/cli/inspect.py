@@ -24,7 +24,7 @@ def inspect(
         Print one JSON object.
     """
     parse_data_name(data)
-    facts = gd.inspect(gd.load(data, **given(reading)))
+    facts = gd.inspect(data, **given(reading))
     if json:
         print(dumps(facts, indent=2))
         return

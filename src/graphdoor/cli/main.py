@@ -8,6 +8,7 @@ from contextlib import suppress
 from cyclopts import App, CycloptsError, Parameter
 
 from graphdoor.base.errors import GraphdoorError, explained
+from graphdoor.base.output import prepare_output
 from graphdoor.base.plugins import installed, is_path
 from graphdoor.cli import cache, run
 from graphdoor.cli.audit import audit
@@ -32,8 +33,10 @@ for command in (demo, inspect, scan, repair, audit, run.app, sweep, reproduce, r
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command: 0 if done, 1 with findings, 2 on errors, 3 if unsure, 130 if interrupted."""
     app.suppress_keyboard_interrupt = False
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        match sys.argv[1:] if arguments is None else arguments:
+        prepare_output(for_json="--json" in arguments)
+        match arguments:
             case ["run", name, *_] if name not in run.app:
                 if is_path(name) or name in installed("attacks"):
                     run.add_own_attack(name)

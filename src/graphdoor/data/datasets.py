@@ -12,6 +12,8 @@ from graphdoor.base.settings import Settings
 PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data/"
 SHCHUR = "https://github.com/shchur/gnn-benchmark/raw/master/data/npz/"
 GEOM_GCN = "https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/master/new_data/"
+# Chameleon is gone from that branch. This is the commit that PyG's WikipediaNetwork reads.
+CHAMELEON = GEOM_GCN.replace("master", "f1fc0d14b3b019c562737240d06ec83b07d16a8f") + "chameleon/"
 PLATONOV = "https://github.com/yandex-research/heterophilous-graphs/raw/main/data/"
 GRAPH2GAUSS = "https://github.com/abojchevski/graph2gauss/raw/master/data/"
 
@@ -144,7 +146,7 @@ DATASETS = {
     ),
     "chameleon": Dataset(
         "WikipediaNetwork/chameleon/geom_gcn",
-        f"{GEOM_GCN}chameleon/",
+        CHAMELEON,
         "out1_node_feature_label.txt",
         Statistics(2277, 31371, 2325, 5),
         "Rozemberczki et al. 2021; Pei et al. 2020",

@@ -5,21 +5,26 @@ from pathlib import Path
 from typing import Any
 
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.data.arrays.objects import from_object
 from graphdoor.data.datasets import SyntheticSettings, parse_data_name
 from graphdoor.data.named import load_named
 from graphdoor.data.npz import CONVERT, read_npz
 from graphdoor.data.reading import ReadSettings
 from graphdoor.data.synthetic import generate
 from graphdoor.data.tables.sources import from_frames, from_networkx, open_folder
+from graphdoor.graph.edge_table import EdgeTable
 from graphdoor.graph.graph import Graph
-from graphdoor.graph.pyg import from_pyg
 
 PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".gpickle", ".joblib")
 
 
 def load(data: Any, **reading: Any) -> Graph:
-    """A graph from a name, a folder of tables, an .npz file, a PyG `Data`, a NetworkX graph, or
-    a pair of data frames (nodes, edges). `reading` names the tables' files and columns.
+    """A graph from a name, a path, or the objects in which another library holds one.
+
+    A path is a folder of tables or an .npz file. Objects are PyG's `Data`, `HeteroData` and data
+    sets; OGB's and DeepRobust's data sets; a dict of arrays; (edges, features, labels); a NetworkX
+    graph; and two data frames (nodes, edges). `reading` names the tables' files and columns, and
+    `directed` applies to any input.
 
     The graph's `notes` say what was done with the input.
 
@@ -30,8 +35,8 @@ def load(data: Any, **reading: Any) -> Graph:
     found = parse_data_name(data) if isinstance(data, str) else data
     if folder := folder_of(data):
         return open_folder(folder, settings).graph()
-    if isinstance(found, tuple) and len(found) == 2 and hasattr(found[0], "columns"):
-        return from_frames(found[0], found[1], settings)
+    if _are_frames(found):
+        return from_frames(data[0], data[1], settings)
     if hasattr(found, "is_multigraph"):
         return from_networkx(found, settings)
     if unused := settings.model_dump(exclude_defaults=True, exclude={"directed"}):
@@ -39,18 +44,14 @@ def load(data: Any, **reading: Any) -> Graph:
     if isinstance(found, Path):
         return _read_file(found, settings.directed)
     if isinstance(found, str):
-        graph, shadowed = load_named(found), Path(data).is_dir()
+        graph, shadowed = load_named(found, settings.directed), Path(data).is_dir()
         note = f"This is the named data set; for the folder of that name, write ./{data}."
         return graph.replace(notes=(note, *graph.notes)) if shadowed else graph
     if isinstance(found, SyntheticSettings):
-        return generate(found).replace(name=data)
-    if hasattr(found, "edge_index"):
-        return from_pyg(found, settings.directed)
-    if not isinstance(found, Graph):
-        raise GraphdoorError(
-            f"Cannot load a {type(data).__name__}; for matrices and arrays, use Graph.from_edges."
-        )
-    return found
+        found = generate(found).replace(name=data)
+    if isinstance(found, Graph):
+        return _with_direction(found, settings.directed)
+    return from_object(found, settings.directed)
 
 
 def folder_of(data: Any) -> Path | None:
@@ -60,8 +61,22 @@ def folder_of(data: Any) -> Path | None:
 
 
 def load_beside(data: Any, reading: Mapping[str, Any]) -> Graph:
-    """One of several graphs, of which only the tables take `reading`."""
-    return load(data, **reading) if folder_of(data) or isinstance(data, tuple) else load(data)
+    """One of several graphs, of which only the tables take more of `reading` than `directed`."""
+    if folder_of(data) or _are_frames(data):
+        return load(data, **reading)
+    return load(data, directed=reading.get("directed"))
+
+
+def _are_frames(data: Any) -> bool:
+    return isinstance(data, tuple) and len(data) == 2 and hasattr(data[0], "columns")
+
+
+def _with_direction(graph: Graph, directed: bool | None) -> Graph:
+    table = graph.edge_table
+    if directed is None or directed == (table is not None and table.directed):
+        return graph
+    table = EdgeTable(graph.edges.as_pairs().T) if table is None else table
+    return graph.replace(edge_table=table.replace(directed=directed))
 
 
 def _read_file(path: Path, directed: bool | None) -> Graph:
@@ -71,4 +86,4 @@ def _read_file(path: Path, directed: bool | None) -> Graph:
         raise GraphdoorError(f"{path} is a pickle, and {CONVERT}")
     if path.suffix.lower() != ".npz":
         raise GraphdoorError(f"{path} is no .npz file; for tables, name their folder.")
-    return read_npz(path, directed=directed)
+    return read_npz(path, directed)

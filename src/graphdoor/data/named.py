@@ -2,26 +2,36 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
 from graphdoor.base import cache
+from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.data.datasets import DATASETS, Dataset, Statistics
-from graphdoor.data.npz import read_arrays, read_npz
+from graphdoor.data.npz import read_arrays
 from graphdoor.data.planetoid import planetoid_files, read_planetoid
 from graphdoor.graph.graph import Graph
 
 GEOM_GCN_FILES = ("out1_node_feature_label.txt", "out1_graph_edges.txt")
 
 
-def load_named(name: str) -> Graph:
+def load_named(name: str, directed: bool | None = None) -> Graph:
     """The set from `GRAPHDOOR_DATA` if it is there, and otherwise from its publisher, once."""
     dataset = DATASETS[name]
     try:
-        folder, graph = _read(dataset)
+        folder, (pairs, features, labels, *class_names) = _read(dataset)
+        graph = Graph.from_edges(
+            _each_once(pairs, dataset) if directed else pairs,
+            features,
+            labels,
+            class_names=dataset.class_names or class_names,
+            name=name,
+            directed=directed,
+        )
     except (KeyError, IndexError, ValueError, pl.exceptions.PolarsError) as error:
         raise GraphdoorError(f"The files of {name} are damaged; copy them again.") from error
     found = Statistics(graph.num_nodes, graph.num_edges, graph.num_features, graph.num_classes)
@@ -30,11 +40,22 @@ def load_named(name: str) -> Graph:
             f"{folder / dataset.file} has {found}, but {name} was published with "
             f"{dataset.statistics}; delete the file, or replace it from {dataset.url}."
         )
-    class_names = dataset.class_names or graph.class_names
-    return graph.replace(name=name, class_names=class_names, label_rate=dataset.label_rate)
+    return graph.replace(label_rate=dataset.label_rate)
 
 
-def _read(dataset: Dataset) -> tuple[Path, Graph]:
+def _each_once(pairs: Ints, dataset: Dataset) -> Ints:
+    """The directed edges. Platonov et al. publish undirected ones, each in one direction."""
+    return np.unique(
+        np.vstack([pairs, pairs[:, ::-1]]) if _is_platonovs(dataset) else pairs, axis=0
+    )
+
+
+def _is_platonovs(dataset: Dataset) -> bool:
+    return dataset.folder.startswith("Heterophilous")
+
+
+def _read(dataset: Dataset) -> tuple[Path, tuple[Any, ...]]:
+    """The folder; and the pairs, the features, the labels and perhaps the class names."""
     if dataset.file.startswith("ind."):
         folder = _locate(dataset, planetoid_files(dataset.file))
         return folder, read_planetoid(folder, dataset.file)
@@ -42,15 +63,18 @@ def _read(dataset: Dataset) -> tuple[Path, Graph]:
         folder = _locate(dataset, dict.fromkeys(GEOM_GCN_FILES))
         return folder, _read_geom_gcn(folder)
     folder = _locate(dataset, {dataset.file: None})
-    if dataset.folder.startswith("Heterophilous"):
+    if _is_platonovs(dataset):
         names = "edges", "node_features", "node_labels"
         arrays = read_arrays(folder / dataset.file, names)
-        return folder, Graph.from_edges(*(arrays[name] for name in names))
+        edges, features, labels = (arrays[name] for name in names)
+        return folder, (edges, features, labels)
+    arrays = read_arrays(folder / dataset.file, ("adj", "attr", "labels", "class_names"))
     # The field uses these sets' word counts and weights as present or absent.
-    return folder, read_npz(folder / dataset.file, binary=True)
+    pairs, features = np.column_stack(arrays["adj"].nonzero()), arrays["attr"] > 0
+    return folder, (pairs, features, arrays["labels"], *arrays.get("class_names", ()))
 
 
-def _read_geom_gcn(folder: Path) -> Graph:
+def _read_geom_gcn(folder: Path) -> tuple[Any, ...]:
     """Pei et al. (2020). A node's features are all its values, or else the columns that are 1."""
     nodes, edges = (pl.read_csv(folder / name, separator="\t") for name in GEOM_GCN_FILES)
     _, listed, labels = nodes.sort("node_id")
@@ -61,7 +85,7 @@ def _read_geom_gcn(folder: Path) -> Graph:
     features = (
         csr_array((rows >= 0, (rows, values))) if is_sparse else values.reshape(len(lists), -1)
     )
-    return Graph.from_edges(edges.to_numpy(), features, labels.to_numpy())
+    return edges.to_numpy(), features, labels.to_numpy()
 
 
 def _locate(dataset: Dataset, checksums: dict[str, str | None]) -> Path:

@@ -1,6 +1,8 @@
-"""Graphs as .npz files of plain arrays, in the layout of Shchur et al. (2018)."""
+"""Graphs as .npz files of plain arrays. They are written in the layout of Shchur et al. (2018)."""
 
 import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -11,14 +13,14 @@ from numpy.lib import format as npy
 from scipy.sparse import csr_array
 
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.graph.checks import text
+from graphdoor.data.arrays.assemble import from_arrays
+from graphdoor.data.arrays.names import CSR_MATRICES, CSR_PARTS, ArrayNames, array_names
 from graphdoor.graph.columns import Columns
 from graphdoor.graph.graph import Graph, Sparse
 from graphdoor.graph.limits import check_limit
+from graphdoor.graph.pyg import EDGE_KEYS
 
-PARTS = ("data", "indices", "indptr", "shape")
-MATRICES = tuple(f"{matrix}_{part}" for matrix in ("adj", "attr") for part in PARTS)
-COLUMNS = ("column_name", "column_group", "column_offset", "column_scale")
+COLUMNS = tuple(f"column_{part}" for part in ("name", "group", "offset", "scale", "fill"))
 FORMAT = "graphdoor_format"
 CONVERT = (
     "unpickling can run any code; if you trust the file, load it yourself, and pass the result to "
@@ -27,100 +29,110 @@ CONVERT = (
 
 
 def check_format(numbers: list[Any], path: Path) -> None:
-    """For a graph that `save_graph` wrote."""
+    """Refuse a graph that a later version's `save_graph` wrote."""
     if set(map(str, numbers)) - {"1"}:
         raise GraphdoorError(f"{path} is not of format 1; open it with a newer graphdoor.")
 
 
-def read_arrays(path: Path, names: tuple[str, ...]) -> dict[str, Any]:
-    """Those of the named arrays that the file has. Sizes are checked before anything is read."""
+def names_in(path: Path) -> ArrayNames:
+    """Which of the file's arrays serves as what."""
+    with _opened(path) as archive:
+        keys = [name.removesuffix(".npy") for name in archive.namelist()]
+    if {"format", "shape", "data"} <= set(keys):
+        raise GraphdoorError(
+            f"{path} holds one SciPy matrix and no labels; give save_graph the result of "
+            "Graph.from_edges(scipy.sparse.load_npz(path), features, labels)."
+        )
+    return array_names(key for key in keys if key not in (*COLUMNS, FORMAT))
+
+
+def read_arrays(path: Path, names: Collection[str]) -> dict[str, Any]:
+    """Those of the named arrays that the file has. Sizes are checked before anything is read.
+
+    A name in `CSR_MATRICES` gives one matrix, if the file has that in four arrays.
+    """
+    matrices = {name: [f"{name}_{part}" for part in CSR_PARTS] for name in CSR_MATRICES}
+    keys = [key for name in names for key in (name, *matrices.get(name, ()))]
+    with _opened(path) as archive:
+        members = [
+            item for item in archive.infolist() if item.filename.removesuffix(".npy") in keys
+        ]
+        check_limit("bytes when unpacked", sum(member.file_size for member in members), path)
+        for member in members:
+            with archive.open(member) as file:
+                is_first = npy.read_magic(file) == (1, 0)
+                read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+                shape, _, kind = read_header(file)
+            if kind.hasobject:
+                raise GraphdoorError(f"{path}: {member.filename} is a pickle, and {CONVERT}")
+            if prod(shape) * max(kind.itemsize, 1) > member.file_size:
+                raise ValueError(f"{member.filename} is too short for its shape {shape}")
+        with np.load(path, allow_pickle=False) as stored:
+            arrays = {key: stored[key] for key in keys if key in stored}
+    with _blaming(path):
+        for name, parts in matrices.items():
+            if arrays.keys() & parts:
+                arrays[name] = _matrix(name, *(arrays.pop(part) for part in parts))
+    return arrays
+
+
+def read_npz(path: Path, directed: bool | None = None) -> Graph:
+    names = names_in(path)
+    arrays = read_arrays(path, (*names.role.values(), *names.edge_copies, *COLUMNS, FORMAT))
+    check_format(np.ravel(arrays.get(FORMAT, 1)).tolist(), path)
+    with _blaming(path):
+        graph = from_arrays(arrays, directed, names)
+        stored = {key.removeprefix("column_"): arrays[key] for key in COLUMNS if key in arrays}
+        columns = Columns.from_lists(stored) if stored else graph.columns
+        graph = graph.replace(name=str(path), columns=columns)
+    graph.check_two_classes(str(path))
+    return graph
+
+
+def npz_arrays(graph: Graph) -> dict[str, Any]:
+    """The arrays from which `read_npz` makes the same graph."""
+    arrays: dict[str, Any] = {
+        f"{name}_{part}": getattr(matrix, part)
+        for name, matrix in (("adj", graph.adjacency), ("attr", graph.features))
+        for part in CSR_PARTS
+    }
+    ids = graph.ids if graph.ids.dtype.kind in "iu" else graph.ids.astype(str)
+    arrays |= {"labels": graph.labels, "class_names": graph.class_names, "ids": ids, FORMAT: 1}
+    arrays |= {"roles": graph.roles, "times": graph.times, "label_rate": graph.label_rate}
+    if graph.columns:
+        arrays |= {f"column_{part}": values for part, values in graph.columns.as_lists().items()}
+    if (table := graph.edge_table) is not None:
+        arrays |= {EDGE_KEYS[name]: column for name, column in table.columns.items()}
+        arrays |= {"edge_index": table.pairs.T, "edge_directed": table.directed}
+        arrays["edge_type_names"] = table.type_names or None
+    return {name: np.asarray(array) for name, array in arrays.items() if array is not None}
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[ZipFile]:
     try:
         with ZipFile(path) as archive:
-            members = [at for at in archive.infolist() if at.filename.removesuffix(".npy") in names]
-            check_limit("bytes when unpacked", sum(member.file_size for member in members), path)
-            for member in members:
-                with archive.open(member) as file:
-                    is_first = npy.read_magic(file) == (1, 0)
-                    read_header = (
-                        npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
-                    )
-                    shape, _, kind = read_header(file)
-                if kind.hasobject:
-                    raise GraphdoorError(f"{path}: {member.filename} is a pickle, and {CONVERT}")
-                if prod(shape) * max(kind.itemsize, 1) > member.file_size:
-                    raise ValueError(f"{member.filename} is too short for its shape {shape}")
-        with np.load(path, allow_pickle=False) as arrays:
-            return {name: arrays[name] for name in names if name in arrays}
-    except (BadZipFile, EOFError, ValueError, zlib.error) as error:
+            yield archive
+    except (BadZipFile, EOFError, ValueError, RuntimeError, zlib.error) as error:
         raise GraphdoorError(f"{path} is damaged ({error}); save or copy it again.") from error
+    except OSError as error:
+        raise GraphdoorError(f"Cannot read {path} ({error.strerror}); check the file.") from error
 
 
-def read_npz(path: Path, *, binary: bool = False, directed: bool | None = None) -> Graph:
-    """`binary` takes each feature as present or absent."""
-    arrays = read_arrays(
-        path,
-        (
-            *MATRICES,
-            "labels",
-            "class_names",
-            "ids",
-            "roles",
-            "times",
-            "label_rate",
-            "attr_matrix",
-            *COLUMNS,
-            FORMAT,
-        ),
-    )
-    check_format(np.ravel(arrays.get(FORMAT, 1)).tolist(), path)
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
     try:
-        adjacency = _matrix(arrays, "adj")
-        is_sparse = any(f"attr_{part}" in arrays for part in PARTS)
-        features = _matrix(arrays, "attr") if is_sparse else arrays.get("attr_matrix")
-        graph = Graph.from_edges(
-            np.column_stack(adjacency.nonzero()) if binary else adjacency,
-            features > 0 if binary and features is not None else features,
-            arrays["labels"],
-            class_names=tuple(map(text, np.ravel(arrays.get("class_names", ())))),
-            ids=arrays.get("ids"),
-            roles=arrays.get("roles"),
-            name=str(path),
-            directed=directed,
-        )
-        stored = {at.removeprefix("column_"): arrays[at] for at in COLUMNS if at in arrays}
-        columns = Columns.from_lists(stored) if stored else None
-        graph = graph.replace(columns=columns, times=arrays.get("times"))
-        graph = graph.replace(label_rate=float(arrays.get("label_rate", 0)) or None)
+        yield
     except KeyError as error:
         raise GraphdoorError(f"{path} has no array {error}; add it.") from error
     except (TypeError, ValueError) as error:
         raise GraphdoorError(f"{path} is inconsistent ({error}); save it again.") from error
     except GraphdoorError as error:
         raise GraphdoorError(f"{path}: {error}") from error
-    graph.check_two_classes(str(path))
-    return graph
 
 
-def npz_arrays(graph: Graph) -> dict[str, Any]:
-    arrays = {
-        f"{name}_{part}": np.asarray(getattr(matrix, part))
-        for name, matrix in (("adj", graph.adjacency), ("attr", graph.features))
-        for part in PARTS
-    }
-    ids = graph.ids if graph.ids.dtype.kind in "iu" else graph.ids.astype(str)
-    arrays |= {"labels": graph.labels, "class_names": np.array(graph.class_names), "ids": ids}
-    arrays[FORMAT] = np.array(1)
-    if graph.columns:
-        arrays |= {
-            f"column_{at}": np.array(values) for at, values in graph.columns.as_lists().items()
-        }
-    optional: dict[str, Any] = {"roles": graph.roles, "times": graph.times}
-    optional["label_rate"] = graph.label_rate
-    return arrays | {name: array for name, array in optional.items() if array is not None}
-
-
-def _matrix(arrays: dict[str, Any], name: str) -> Sparse:
-    data, indices, starts, shape = (arrays[f"{name}_{part}"] for part in PARTS)
+def _matrix(name: str, *parts: Any) -> Sparse:
+    data, indices, starts, shape = parts
     rows, columns = map(int, shape)
     check_limit("nodes", rows, f"{name}_shape")
     check_limit("nodes" if name == "adj" else "feature columns", columns, f"{name}_shape")

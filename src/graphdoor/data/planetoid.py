@@ -4,12 +4,12 @@ import pickle
 import warnings
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.graph.graph import Graph
 
 PARTS = ("allx", "ally", "graph", "test.index", "tx", "ty")
 CHECKSUMS = {
@@ -45,8 +45,8 @@ def planetoid_files(stem: str) -> dict[str, str | None]:
     return {f"{stem}.{part}": sha for part, sha in zip(PARTS, CHECKSUMS[stem], strict=True)}
 
 
-def read_planetoid(folder: Path, stem: str) -> Graph:
-    """The graph, with the node order, edges and labels that PyG gives it."""
+def read_planetoid(folder: Path, stem: str) -> tuple[Any, ...]:
+    """The pairs, features and labels, in the node order that PyG gives them."""
     files = planetoid_files(stem)
     allx, ally, graph, index, tx, ty = (_verified(folder / name, files[name]) for name in files)
     with warnings.catch_warnings(action="ignore"):  # They name modules that have since moved.
@@ -62,7 +62,7 @@ def read_planetoid(folder: Path, stem: str) -> Graph:
     labels = np.zeros(shape[0], int)
     labels[node_of_row] = np.concatenate([ally_rows, ty_rows]).argmax(axis=1)
     pairs = [(node, other) for node, others in neighbours.items() for other in others]
-    return Graph.from_edges(np.array(pairs), features, labels)
+    return np.array(pairs), features, labels
 
 
 def _verified(path: Path, checksum: str | None) -> bytes:

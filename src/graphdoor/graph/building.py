@@ -3,35 +3,31 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array, hstack, issparse
 
 from graphdoor.base.arrays import Ints
-from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.errors import GraphdoorError, listed
 from graphdoor.graph.adjacency import links, undirected
 from graphdoor.graph.checks import (
     Sparse,
     as_array,
-    as_vector,
-    feature_matrix,
+    check_finite,
     node_pairs,
     sparse_matrix,
-    whole_numbers,
 )
+from graphdoor.graph.columns import NO_GROUP, Columns
 from graphdoor.graph.edge_table import EdgeTable
-from graphdoor.graph.labels import UNKNOWN
-from graphdoor.graph.limits import LIMITS, check_limit
+from graphdoor.graph.labels import UNKNOWN, class_numbers
+from graphdoor.graph.limits import check_limit
 
 DEGREE_COLUMNS = 16
 
 
 def label_parts(labels: Any, class_names: tuple[str, ...], notes: list[str]) -> dict[str, Any]:
-    given = as_vector("labels", labels)
-    check_limit("nodes", len(given), "The graph")
-    known = whole_numbers("labels", given, UNKNOWN, len(class_names) or LIMITS["classes"])
+    known, class_names = class_numbers(labels, class_names, notes)
     if unknown := np.count_nonzero(known == UNKNOWN):
         notes.append(f"Nodes without a label, kept as unlabelled: {unknown:,}.")
-    numbers = tuple(map(str, range(known.max(initial=UNKNOWN) + 1)))
-    return {"labels": known, "class_names": class_names or numbers}
+    return {"labels": known, "class_names": class_names}
 
 
 def edge_parts(
@@ -64,11 +60,46 @@ def edge_parts(
     return {"adjacency": adjacency, "edge_table": table.replace(directed=directed)}
 
 
-def feature_parts(features: Any, size: int) -> dict[str, Any]:
+def feature_parts(features: Any, size: int, notes: list[str]) -> dict[str, Any]:
+    """The features, if there are any; and their columns, if missing values add some."""
     given = np.empty((size, 0)) if features is None else as_array("features", features)
+    given = given.reshape(-1, 1) if given.ndim == 1 else given
     if given.shape[:1] != (size,):
         raise GraphdoorError(f"The features have shape {given.shape}, but there are {size} labels.")
-    return {"features": feature_matrix(given)} if given.shape[-1] else {}
+    if given.shape[-1] == 0:
+        return {}
+    matrix = sparse_matrix("features", given)
+    check_limit("feature columns", matrix.shape[1], "The graph")
+    parts = (
+        _with_gaps_filled(matrix, notes) if np.isnan(matrix.data).any() else {"features": matrix}
+    )
+    check_finite("features", parts["features"])
+    return parts
+
+
+def _with_gaps_filled(matrix: Sparse, notes: list[str]) -> dict[str, Any]:
+    """NaN becomes its column's median, and is marked in a new column after the owner's."""
+    by_column, size = matrix.tocsc(), matrix.shape[0]
+    gaps = np.isnan(by_column.data)
+    owners = np.repeat(np.arange(matrix.shape[1]), np.diff(by_column.indptr))[gaps]
+    gappy, marker = np.unique(owners, return_inverse=True)
+    medians = np.zeros(matrix.shape[1], np.float32)
+    for column in gappy:
+        stored = by_column.data[by_column.indptr[column] : by_column.indptr[column + 1]]
+        known = np.append(stored[~np.isnan(stored)], np.zeros(size - len(stored)))
+        medians[column] = np.median(known) if len(known) else 0
+    by_column.data[gaps] = medians[owners]
+    marks = csr_array((np.ones(len(owners)), (by_column.indices[gaps], marker)), (size, len(gappy)))
+    names = (*map(str, range(matrix.shape[1])), *(f"{column} is missing" for column in gappy))
+    unscaled = np.ones(len(names), np.float32)
+    notes.append(
+        "Missing numbers, filled with the median and marked in a new column each: columns "
+        f"{listed(list(map(str, gappy)))}."
+    )
+    return {
+        "features": sparse_matrix("features", hstack([by_column, marks])),
+        "columns": Columns(names, np.full(len(names), NO_GROUP), 0 * unscaled, unscaled),
+    }
 
 
 def degree_features(adjacency: Sparse) -> Sparse:

@@ -26,6 +26,8 @@ def as_array(name: str, values: Any) -> Any:
     if hasattr(values, "to_scipy"):  # torch_sparse
         return values.to_scipy(layout="coo")
     try:
+        if isinstance(values, np.ma.MaskedArray):
+            return np.where(np.ma.getmaskarray(values), np.nan, values.data)
         return np.asarray(values)
     except (TypeError, ValueError, RuntimeError) as error:
         raise GraphdoorError(f"The {name} are no array; give rows of equal length.") from error

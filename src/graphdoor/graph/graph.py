@@ -81,12 +81,13 @@ class Graph:
 
         `edges` are pairs of row numbers, an adjacency matrix or an `EdgeTable`. Unless `directed`
         says otherwise, pairs are undirected, and the others are directed if they are not
-        symmetric. `features` may be None.
+        symmetric. `features` may be None or hold NaN. `labels` are numbers, text or one-hot rows,
+        with -1, NaN or None where they are unknown.
         """
         notes: list[str] = []
         parts = building.label_parts(labels, CHECKS["class_names"](class_names), notes)
         size = len(parts["labels"])
-        parts |= building.feature_parts(features, size)
+        parts |= building.feature_parts(features, size, notes)
         columns = {"weight": edge_weight, "type": edge_type, "time": edge_time}
         parts |= building.edge_parts(edges, size, directed, columns, notes)
         if "features" not in parts:

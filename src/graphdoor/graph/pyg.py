@@ -1,11 +1,7 @@
-"""To and from PyTorch Geometric's `Data`."""
+"""A graph as PyTorch Geometric's `Data`."""
 
 from typing import Any
 
-import numpy as np
-
-from graphdoor.base.errors import GraphdoorError
-from graphdoor.graph.edge_table import EdgeTable
 from graphdoor.graph.graph import Graph, Role
 
 MASKS = {"train_mask": Role.TRAIN, "val_mask": Role.VALIDATION, "test_mask": Role.TEST}
@@ -15,27 +11,6 @@ EDGE_KEYS = {
     "time": "edge_time",
     "features": "edge_attr",
 }
-
-
-def from_pyg(data: Any, directed: bool | None = None) -> Graph:
-    """Copy `x`, `edge_index` and `y`. The masks, if there are any, become the split."""
-    for name in ("edge_index", "y"):
-        if getattr(data, name, None) is None:
-            raise GraphdoorError(f"The data has no {name}; give a Data with edge_index and y.")
-    masks = {role: data[name].numpy(force=True) for name, role in MASKS.items() if name in data}
-    if any(mask.shape != (len(data.y),) for mask in masks.values()):
-        raise GraphdoorError("A mask holds several splits; keep one column of each mask.")
-    if np.any(sum(mask.astype(int) for mask in masks.values()) > 1):
-        raise GraphdoorError("The masks overlap; put each node in at most one of them.")
-    columns = {name: getattr(data, key, None) for name, key in EDGE_KEYS.items()}
-    names = getattr(data, "edge_type_names", ())
-    return Graph.from_edges(
-        EdgeTable(data.edge_index.T, type_names=names, **columns),
-        None if data.x is None else data.x.to_dense().float().numpy(force=True),
-        data.y.numpy(force=True).squeeze(),
-        roles=sum(mask.astype(int) * role for role, mask in masks.items()) if masks else None,
-        directed=directed,
-    )
 
 
 def to_pyg(graph: Graph) -> Any:

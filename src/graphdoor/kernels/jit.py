@@ -1,12 +1,15 @@
 """How every kernel is compiled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar, cast
 
 import numba
 import numpy as np
 from filelock import FileLock
+
+from graphdoor.base.hashing import digest
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -28,8 +31,32 @@ def kernel(function: Function) -> Function:
 
     def one_process_at_a_time(signature: object) -> object:
         # Numba's cache has no lock, so two processes can give one file to two signatures.
-        with FileLock(Path(dispatcher.stats.cache_path, f"{function.__name__}.lock")):
+        stem = Path(dispatcher.stats.cache_path, function.__name__)
+        with FileLock(stem.with_suffix(".lock")), _checked_cache(stem):
             return compile_or_load(signature)
 
     dispatcher.compile = one_process_at_a_time
     return cast("Function", dispatcher)
+
+
+@contextmanager
+def _checked_cache(stem: Path) -> Iterator[None]:
+    """Remove a kernel's cached files if they have changed since Numba last wrote them.
+
+    Numba has no checksum of its own, and would fail on a damaged file or run it.
+    """
+
+    def files() -> list[Path]:
+        return sorted(stem.parent.glob(f"*.{stem.name}-*.nb[ic]"))
+
+    def checksum() -> bytes:
+        return digest(*(np.fromfile(file, np.uint8) for file in files())).encode()
+
+    record = stem.with_suffix(".checksum")
+    recorded = record.read_bytes() if record.exists() else None
+    if checksum() != recorded:
+        for file in files():
+            file.unlink()
+    yield
+    if (current := checksum()) != recorded:
+        record.write_bytes(current)

@@ -11,6 +11,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from graphdoor.base.errors import listed, printable
+from graphdoor.base.output import prepare_output
 from graphdoor.evaluation.document import Document, Table
 from graphdoor.evaluation.result import Result, StoredResult
 from graphdoor.report import wording
@@ -21,6 +22,7 @@ MOST_SEEDS_LISTED = 10
 
 def show(result: StoredResult) -> None:
     """Print a run's table and verdict, or the conclusions of a scan, a repair or an audit."""
+    prepare_output()
     if not isinstance(result, Result):
         show_conclusions(document_of(result))
         return

@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from graphdoor.data.load import load
 from graphdoor.graph.columns import column_kinds
-from graphdoor.graph.graph import Graph
 from graphdoor.graph.splits import SMALLEST_CLASS
 
 
-def inspect(graph: Graph) -> dict[str, Any]:
+def inspect(graph: Any, **reading: Any) -> dict[str, Any]:
     """Sizes, class balance, homophily, what each column is, and what was done with the input.
 
-    Homophily is the share of edges between labelled nodes that stay within a class.
+    `graph` and `reading` are as for `load`. Homophily is the share of edges between labelled
+    nodes that stay within a class.
     """
-    ends = graph.edge_labels()
+    graph = load(graph, **reading)
+    ends, table = graph.edge_labels(), graph.edge_table
     sizes = dict(zip(graph.class_names, graph.class_sizes.tolist(), strict=True))
     kinds = column_kinds(graph.features, graph.schema.groups).tolist()
-    columns = {graph.schema.owner(at): kind for at, kind in enumerate(kinds)}
+    columns = {graph.schema.owner(column): kind for column, kind in enumerate(kinds)}
     return {
         "format": 1,
         **graph.describe(),
@@ -28,6 +30,9 @@ def inspect(graph: Graph) -> dict[str, Any]:
         "too_small": [name for name, size in sizes.items() if size < SMALLEST_CLASS],
         "homophily": float(np.mean(ends[0] == ends[1])) if ends.size else None,
         "split": graph.role_sizes(),
+        "directed": table is not None and table.directed,
+        "edge_columns": [] if table is None else list(table.columns),
+        "edge_types": [] if table is None else list(table.type_names),
         "column_kinds": dict(Counter(columns.values())),
         "columns": columns if graph.columns else {},
     }
