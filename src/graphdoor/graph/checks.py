@@ -35,7 +35,7 @@ def as_array(name: str, values: Any) -> Any:
 
 def as_dense(name: str, values: Any) -> NDArray[Any]:
     array = as_array(name, values)
-    return np.asarray(array.toarray() if issparse(array) else array)
+    return np.asarray(array if isinstance(array, np.ndarray) else array.toarray())
 
 
 def as_vector(name: str, values: Any, size: int | None = None) -> NDArray[Any]:
@@ -112,7 +112,7 @@ def sparse_matrix(name: str, values: Any, dtype: Any = np.float32) -> Sparse:
             raise ValueError(f"their type is {array.dtype}")
         with np.errstate(over="ignore"):
             # For dense input, SciPy would take None for 0, and refuse half precision.
-            numbers = array if issparse(array) else array.astype(dtype, copy=False)
+            numbers: Any = array if issparse(array) else array.astype(dtype, copy=False)
             matrix: Sparse = csr_array(numbers, dtype=dtype, copy=True)
         matrix.check_format()
     except (TypeError, ValueError) as error:

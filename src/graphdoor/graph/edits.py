@@ -50,7 +50,7 @@ def edges_removed(
     size = adjacency.shape[0]
     _check_direction(table, both_ways)
     if table is None:
-        return {"adjacency": csr_array(adjacency > undirected(pairs, size), dtype=np.float32)}
+        return {"adjacency": (adjacency > undirected(pairs, size)).astype(np.float32)}
     cut = links(np.concatenate([pairs, pairs[:, ::-1]]) if both_ways else pairs, size)
     table = table.take(~contains(cut, table.pairs))
     return {"adjacency": undirected(table.pairs, size), "edge_table": table}

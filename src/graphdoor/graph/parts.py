@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array
 
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.graph.adjacency import checked_adjacency
@@ -44,7 +44,9 @@ def check_agreement(parts: dict[str, Any]) -> None:
 
 def freeze(parts: Iterable[Any]) -> None:
     for part in parts:
-        for array in (part.data, part.indices, part.indptr) if issparse(part) else (part,):
+        for array in (
+            (part.data, part.indices, part.indptr) if isinstance(part, csr_array) else (part,)
+        ):
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
 
