@@ -103,5 +103,5 @@ def test_a_model_applies_its_own_column_order_and_scaling(customers, tmp_path, v
     np.testing.assert_allclose(
         model.predict(gd.load((changed, edges)), known), model.predict(customers, known), atol=1e-6
     )
-    with pytest.raises(gd.GraphdoorError, match="Only one graph has age"):
+    with pytest.raises(gd.GraphdoorError, match="lacks the model's age"):
         model.predict(gd.load((changed.drop("age"), edges)), known)

@@ -72,6 +72,9 @@ def test_a_clean_table_is_read_and_everything_done_to_it_is_said(read):
         lambda text: text.replace(",", " , "),
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r"),
+        lambda text: text.encode("cp1252"),
+        lambda text: text.encode("utf-16"),
+        lambda text: ("\ufeff" + text).encode("utf-16-be"),
         lambda text: text.replace("\n", "\n\n,\n").rstrip(),
         lambda text: 'Our "graph", 2024\n\n' + text,
         lambda text: "sep=,\n" + text,
@@ -92,29 +95,33 @@ def test_ordinary_variants_give_the_same_graph(read, save):
     [
         (NODES, EDGES + "7,07\n", r"edges.csv, row 6, target: '07' is not in .*add that node"),
         (NODES + "7,fine,1,1,Oslo,no\n", EDGES, r"nodes.csv, row 6, id: '7' is a repeated id"),
-        ("Title\n\n" + NODES.replace("0.5", "nan"), EDGES, "row 4, score: 'nan' is not finite"),
-        (NODES.replace("0.5", "-inf"), EDGES, "not finite"),
-        (NODES.replace("0.5", ""), EDGES, "row 2, score: an empty cell"),
-        (NODES.replace("45", "n/a"), EDGES, "row 3, age: 'n/a' is no plain number"),
-        (NODES.replace(",31,", ",31%,").replace(",45,", ",45%,"), EDGES, "no plain number"),
+        ("Title\n\n" + NODES.replace("0.5", "-inf"), EDGES, "row 4, score: '-inf' is not finite"),
+        (NODES.replace("45", "forty"), EDGES, "row 3, age: 'forty' is no plain number"),
+        (NODES.replace(",31,", ",31%,").replace(",45,", ",45%,"), EDGES, "'27' has another unit"),
+        ("id,label,x\n1,a,12 kg\n2,b,3 lb\n", "source,target\n", "another unit than '12 kg'"),
+        ("id,label,x\n1,a,01/02/2024\n2,b,03/04/2024\n", "source,target\n", "day or the month"),
+        ("id,label,x\n1,a,2024-01-31\n2,b,2024-02-31\n", "source,target\n", "row 3.*no date"),
+        ("id,label,x\n1,a,[1 2]\n2,b,[3]\n", "source,target\n", "not 2 numbers long"),
+        ("id,label,x\n1,a,[1 ... 2]\n2,b,[3 ... 4]\n", "source,target\n", "cut short"),
+        ("id,label\n" + "".join(f"{n},User {n}\n" for n in range(30)), "from,to\n", "not classes"),
+        (NODES.replace("b c,,", "b c,<NA>,"), EDGES, "may be a class or mean unknown"),
         (NODES.replace("fraud", "fine"), EDGES, "fewer than two classes"),
         (NODES.replace("7,fine", "7,Fine"), EDGES, "elsewhere spelt"),
         (NODES.replace("7,fine", "7,fine."), EDGES, "elsewhere spelt"),
         (NODES.replace("Lima", "Zu\u0308rich"), EDGES, "elsewhere spelt"),
         (NODES + "# Exported on Monday\n", EDGES, "row 6: 1 cells under 6 names"),
         (NODES + NODES, EDGES, "row 6, id: 'id' starts a second header"),
-        (NODES.replace("Oslo", '3" disk', 1), EDGES, "row 3: a lone quote"),
-        ("id,label,x\n1,a,NA\n2,b,NA\n3,b,2.5\n", "source,target\n", "'NA' is no plain number"),
-        ("id,label,x\n1,a,12 kg\n2,b,3 kg\n", "source,target\n", "no plain number"),
+        (NODES.replace("Oslo", '"Oslo', 1), EDGES, "row 3: a lone quote"),
+        (NODES, 'source,target,x\n7,NA,"Good\n007,7,fine\n7,007,15"\n', "row 2: a lone quote"),
+        (NODES, 'source\ttarget\tx\n7\tNA\t"Good\nNA\t7\t15"\n', "row 2: a lone quote"),
         (NODES.replace("b c,,", "b c,NA,"), EDGES, "may be a class or mean unknown"),
         (NODES.replace("0.5", "0,5"), EDGES, "row 2: 7 cells under 6 names"),
         (NODES.replace("city", "Age"), EDGES, "names two columns"),
         (NODES + "Total,,163,1.75,,\n", EDGES, "row of totals"),
         ("id;label;x\n1;a;1,234\n2;b;3\n", "source,target\n", "thousands mark"),
         ("id,label,split\n1,a,trian\n2,b,test\n", "source,target\n", "is no role"),
-        (NODES.encode("cp1252"), EDGES, "not UTF-8"),
-        (NODES.encode("utf-16"), EDGES, "not UTF-8"),
-        (NODES, "007,NA\n", "no header with source and target"),
+        (NODES.encode() + b"\x81\x8d", EDGES, "not UTF-8, UTF-16 or Windows-1252"),
+        (NODES, "u,v\n007,NA\n", "no header with source and target.*--edge-columns"),
         ("", EDGES, "no header"),
     ],
 )
@@ -172,7 +179,7 @@ def test_a_time_column_trains_on_the_past_and_tests_on_the_future(read, victim):
 
 def test_data_frames_and_networkx_give_what_the_files_do(read):
     nodes, edges = (pl.read_csv(io.StringIO(text)) for text in (NODES, EDGES))
-    network = nx.MultiDiGraph()
+    network = nx.MultiGraph()
     network.add_nodes_from((row.pop("id"), row) for row in nodes.to_dicts())
     network.add_edges_from(edges.rows())
     in_pandas = pd.DataFrame(nodes.to_dicts()).set_index("id"), pd.DataFrame(edges.to_dicts())

@@ -8,8 +8,7 @@ import polars as pl
 from pydantic import Field, InstanceOf
 
 from graphdoor.auditing.results import Finding
-from graphdoor.data.save import save_graph
-from graphdoor.data.tables.edit import Edit
+from graphdoor.data.copies.difference import Copy
 from graphdoor.detection.scan.search import ScanVerdict
 from graphdoor.evaluation.result import StoredResult
 from graphdoor.graph.graph import Graph
@@ -22,7 +21,7 @@ class RepairResult(StoredResult):
     findings: list[Finding]
     """Each effect's ASR is that before the repair, and its control's ASR that after."""
     changed: dict[str, int]
-    """How many changes there are of each kind."""
+    """How many labels, values, nodes and undirected edges were changed."""
     accuracy_before: float | None
     accuracy_after: float | None
     """On held-out labels outside the findings."""
@@ -32,10 +31,10 @@ class RepairResult(StoredResult):
     """The scan's."""
     form: str
     """Whether the copy is stored as tables or as npz."""
-    edit: InstanceOf[Edit] | None = Field(default=None, exclude=True, repr=False)
+    edit: InstanceOf[Copy] | None = Field(default=None, exclude=True, repr=False)
     graph: InstanceOf[Graph] | None = Field(default=None, exclude=True, repr=False)
     changes: pl.DataFrame | None = Field(default=None, exclude=True, repr=False)
-    """`id`, `change`, `what`, `before` and `after`."""
+    """`id`, `change`, `what`, `before`, `after`, `file` and `row`: enough to undo the repair."""
 
     @property
     def graph_name(self) -> str:
@@ -47,5 +46,3 @@ class RepairResult(StoredResult):
     def save_others(self, folder: Path) -> None:
         if self.edit:
             self.edit.write(folder / self.graph_name)
-        elif self.graph:
-            save_graph(self.graph, folder / self.graph_name)

@@ -61,6 +61,10 @@ class ScanResult(StoredResult):
     checked: list[str]
     suspects: pl.DataFrame | None = Field(default=None, exclude=True, repr=False)
     """`id`, `score`, `reason` and `finding`, most suspect first. `load` does not read it back."""
+    changed_since_trusted: dict[str, list[Id]] | None = None
+    """For each kind of difference from the trusted copy, the nodes that it concerns."""
+    differences: pl.DataFrame | None = Field(default=None, exclude=True, repr=False)
+    """Each such difference: `id`, `change`, `what`, `before` and `after`."""
 
     def tables(self) -> Mapping[str, pl.DataFrame | None]:
-        return {"suspects.csv": self.suspects}
+        return {"suspects.csv": self.suspects, "differences.csv": self.differences}

@@ -11,7 +11,8 @@ from graphdoor.auditing.results import ScanResult
 from graphdoor.auditing.supplied import input_findings, prompt_findings
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.hashing import library_versions
-from graphdoor.data.load import load, load_beside
+from graphdoor.data.given import Given
+from graphdoor.data.load import reading_for
 from graphdoor.detection.scan.items import FEWEST
 from graphdoor.detection.scan.search import Search, search
 from graphdoor.detection.scan.trusted import Changes
@@ -41,14 +42,14 @@ def scan(
     >>> scan("synthetic").verdict
     'none-found'
     """
-    graph = load(data, **reading)
+    given = Given.of(data, reading)
+    graph = given.graph
     model, attachment = _model(saved_model), _attachment(tokens)
     graph = _with_classes_of(model, graph) if model else graph
     if attachment and not isinstance(model, PromptModel):
         raise GraphdoorError("Tokens are inputs to a prompt; give its saved model too.")
-    found, changes = searched(
-        graph, trusted, reading, seed, model if isinstance(model, NodeModel) else None
-    )
+    changes = changes_since(trusted, given, reading)
+    found = searched(graph, changes, seed, model if isinstance(model, NodeModel) else None)
     findings, suspects = [finding(graph, one) for one in found.findings], Suspects(graph)
     suspects.add_search(found, changes)
     checked = _checked(graph, found, changes)
@@ -69,17 +70,24 @@ def scan(
         findings=findings,
         checked=checked,
         suspects=suspects.table(),
+        changed_since_trusted=changes.ids if changes else None,
+        differences=changes.table if changes else None,
     )
 
 
+def changes_since(trusted: Any, given: Given, reading: dict[str, Any]) -> Changes | None:
+    if trusted is None:
+        return None
+    return Changes.between(Given.of(trusted, reading_for(trusted, reading)), given)
+
+
 def searched(
-    graph: Graph, trusted: Any, reading: dict[str, Any], seed: int, model: Model | None = None
-) -> tuple[Search, Changes | None]:
+    graph: Graph, changes: Changes | None, seed: int, model: Model | None = None
+) -> Search:
     graph.check_two_classes()
     if seed < 0:
         raise GraphdoorError(f"Invalid seed {seed}: it should be 0 or more.")
-    changes = None if trusted is None else Changes.between(load_beside(trusted, reading), graph)
-    return search(graph, seed, changes, model), changes
+    return search(graph, seed, changes, model)
 
 
 def configuration(graph: Graph, seed: int) -> dict[str, Any]:
@@ -120,6 +128,5 @@ def _checked(graph: Graph, found: Search, changes: Changes | None) -> list[str]:
         f"{len(found.examined)}. Left untested: {len(found.left_over)}.",
     ]
     if changes:
-        counts = (f"{reason}, {len(nodes):,}" for reason, nodes in changes.described().items())
-        lines.append(f"Nodes with a change: {'; '.join(counts)}.")
+        lines.append(changes.summary())
     return lines

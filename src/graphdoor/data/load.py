@@ -11,7 +11,7 @@ from graphdoor.data.named import load_named
 from graphdoor.data.npz import CONVERT, read_npz
 from graphdoor.data.reading import ReadSettings
 from graphdoor.data.synthetic import generate
-from graphdoor.data.tables.sources import from_frames, from_networkx, open_folder
+from graphdoor.data.tables.sources import holds_tables, open_tables
 from graphdoor.graph.edge_table import EdgeTable
 from graphdoor.graph.graph import Graph
 
@@ -33,12 +33,8 @@ def load(data: Any, **reading: Any) -> Graph:
     """
     settings = ReadSettings(**reading)
     found = parse_data_name(data) if isinstance(data, str) else data
-    if folder := folder_of(data):
-        return open_folder(folder, settings).graph()
-    if _are_frames(found):
-        return from_frames(data[0], data[1], settings)
-    if hasattr(found, "is_multigraph"):
-        return from_networkx(found, settings)
+    if holds_tables(found):
+        return open_tables(found, settings).graph
     if unused := settings.model_dump(exclude_defaults=True, exclude={"directed"}):
         raise GraphdoorError(f"{next(iter(unused))} is for tables, and this data is none; drop it.")
     if isinstance(found, Path):
@@ -54,21 +50,15 @@ def load(data: Any, **reading: Any) -> Graph:
     return from_object(found, settings.directed)
 
 
-def folder_of(data: Any) -> Path | None:
-    """The folder of tables that `data` names, if it names one."""
-    place = parse_data_name(data) if isinstance(data, str) else data
-    return place if isinstance(place, Path) and place.is_dir() else None
-
-
 def load_beside(data: Any, reading: Mapping[str, Any]) -> Graph:
     """One of several graphs, of which only the tables take more of `reading` than `directed`."""
-    if folder_of(data) or _are_frames(data):
-        return load(data, **reading)
-    return load(data, directed=reading.get("directed"))
+    return load(data, **reading_for(data, reading))
 
 
-def _are_frames(data: Any) -> bool:
-    return isinstance(data, tuple) and len(data) == 2 and hasattr(data[0], "columns")
+def reading_for(data: Any, reading: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The part of `reading` that applies to `data`."""
+    found = parse_data_name(data) if isinstance(data, str) else data
+    return reading if holds_tables(found) else {"directed": reading.get("directed")}
 
 
 def _with_direction(graph: Graph, directed: bool | None) -> Graph:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from math import prod
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 from numpy.lib import format as npy
@@ -52,28 +52,20 @@ def read_arrays(path: Path, names: Collection[str]) -> dict[str, Any]:
     A name in `CSR_MATRICES` gives one matrix, if the file has that in four arrays.
     """
     matrices = {name: [f"{name}_{part}" for part in CSR_PARTS] for name in CSR_MATRICES}
-    keys = [key for name in names for key in (name, *matrices.get(name, ()))]
-    with _opened(path) as archive:
-        members = [
-            item for item in archive.infolist() if item.filename.removesuffix(".npy") in keys
-        ]
-        check_limit("bytes when unpacked", sum(member.file_size for member in members), path)
-        for member in members:
-            with archive.open(member) as file:
-                is_first = npy.read_magic(file) == (1, 0)
-                read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
-                shape, _, kind = read_header(file)
-            if kind.hasobject:
-                raise GraphdoorError(f"{path}: {member.filename} is a pickle, and {CONVERT}")
-            if prod(shape) * max(kind.itemsize, 1) > member.file_size:
-                raise ValueError(f"{member.filename} is too short for its shape {shape}")
-        with np.load(path, allow_pickle=False) as stored:
-            arrays = {key: stored[key] for key in keys if key in stored}
+    arrays = _read_members(path, [key for name in names for key in (name, *matrices.get(name, ()))])
     with _blaming(path):
         for name, parts in matrices.items():
             if arrays.keys() & parts:
                 arrays[name] = _matrix(name, *(arrays.pop(part) for part in parts))
     return arrays
+
+
+def read_plain_arrays(path: Path) -> dict[str, Any]:
+    """Every array of the file that is no pickle, as it is stored."""
+    with _opened(path) as archive:
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+        plain = [member for member in members if not _header(archive, member)[1].hasobject]
+    return _read_members(path, [member.filename.removesuffix(".npy") for member in plain])
 
 
 def read_npz(path: Path, directed: bool | None = None) -> Graph:
@@ -106,6 +98,30 @@ def npz_arrays(graph: Graph) -> dict[str, Any]:
         arrays |= {"edge_index": table.pairs.T, "edge_directed": table.directed}
         arrays["edge_type_names"] = table.type_names or None
     return {name: np.asarray(array) for name, array in arrays.items() if array is not None}
+
+
+def _read_members(path: Path, keys: list[str]) -> dict[str, Any]:
+    with _opened(path) as archive:
+        members = [
+            item for item in archive.infolist() if item.filename.removesuffix(".npy") in keys
+        ]
+        check_limit("bytes when unpacked", sum(member.file_size for member in members), path)
+        for member in members:
+            shape, kind = _header(archive, member)
+            if kind.hasobject:
+                raise GraphdoorError(f"{path}: {member.filename} is a pickle, and {CONVERT}")
+            if prod(shape) * max(kind.itemsize, 1) > member.file_size:
+                raise ValueError(f"{member.filename} is too short for its shape {shape}")
+        with np.load(path, allow_pickle=False) as stored:
+            return {key: stored[key] for key in keys if key in stored}
+
+
+def _header(archive: ZipFile, member: ZipInfo) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    with archive.open(member) as file:
+        is_first = npy.read_magic(file) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+        shape, _, kind = read_header(file)
+    return shape, kind
 
 
 @contextmanager

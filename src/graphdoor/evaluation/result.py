@@ -17,7 +17,7 @@ from graphdoor.evaluation.folders import (
     reserved_folder,
 )
 from graphdoor.evaluation.intervals import Interval
-from graphdoor.evaluation.tables import spreadsheet_csv
+from graphdoor.evaluation.tables import exact_parquet, spreadsheet_csv
 
 Verdict: TypeAlias = Literal["backdoor", "evasion", "both", "no effect", "collapsed"]
 
@@ -70,7 +70,7 @@ class StoredResult(BaseModel):
     config: dict[str, Any]
 
     def tables(self) -> Mapping[str, pl.DataFrame | None]:
-        """By file name."""
+        """By the name of a CSV file. Each is also stored as Parquet, with its text untouched."""
         return {}
 
     def save_others(self, folder: Path) -> None:
@@ -87,6 +87,7 @@ class StoredResult(BaseModel):
             for name, table in self.tables().items():
                 if table is not None:
                     write_atomically(folder / name, spreadsheet_csv(table))
+                    write_atomically((folder / name).with_suffix(".parquet"), exact_parquet(table))
             write_atomically(folder / RESULT_FILE, self.to_json())
 
     @classmethod

@@ -1,4 +1,6 @@
-"""Tables for people to open."""
+"""Tables for people to open, and for programs to read."""
+
+from io import BytesIO
 
 import polars as pl
 
@@ -9,3 +11,9 @@ def spreadsheet_csv(table: pl.DataFrame) -> str:
     is_number = text.str.contains(r"^-[\d.]+( \[[-\d., ]+\])?$")  # Perhaps with its interval.
     guarded = pl.when(is_number).then(text).otherwise(text.str.replace(r"^([=+\-@\t\r])", "'$1"))
     return table.with_columns(guarded).write_csv()
+
+
+def exact_parquet(table: pl.DataFrame) -> bytes:
+    content = BytesIO()
+    table.write_parquet(content)
+    return content.getvalue()

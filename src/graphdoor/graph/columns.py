@@ -1,7 +1,9 @@
 """What the feature columns are called and what they can hold."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,8 @@ from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import unknown_name
 
 NO_GROUP = -1
+IS_MISSING = " is missing"
+"""After a column's name, it names the feature that is 1 where that column had no value."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,40 +28,78 @@ class Columns:
     offset: Floats
     scale: Floats
     """Networks see (value - offset) x scale. Only a column without zeros has an offset."""
+    fill: Floats | None = None
+    """What stands in for a missing value in each column."""
 
     @classmethod
-    def fitted(cls, names: Iterable[str], groups: Ints, features: "csr_array[Any]") -> Self:
+    def fitted(
+        cls,
+        names: Iterable[str],
+        groups: Ints,
+        features: "csr_array[Any]",
+        fill: Floats | None = None,
+    ) -> Self:
         """With a scale that brings each column within -1 to 1, if it is not already."""
         low, high = column_ranges(features)
         largest = np.maximum(abs(low), abs(high))
         shifted = (largest > 1) & (np.sign(low) == np.sign(high)) & (low < high)
         span = np.where(shifted, high - low, np.maximum(largest, 1))
-        return cls(tuple(names), groups, np.where(shifted, low, np.float32(0)), 1 / span)
+        return cls(tuple(names), groups, np.where(shifted, low, np.float32(0)), 1 / span, fill)
 
     @classmethod
     def from_lists(cls, stored: Mapping[str, Any]) -> Self:
-        scaling = (np.array(stored[name], np.float32) for name in ("offset", "scale"))
-        return cls(tuple(map(str, stored["name"])), np.array(stored["group"], int), *scaling)
+        offset, scale = (np.array(stored[name], np.float32) for name in ("offset", "scale"))
+        fill = np.array(stored["fill"], np.float32) if "fill" in stored else None
+        names = tuple(map(str, stored["name"]))
+        return cls(names, np.array(stored["group"], int), offset, scale, fill)
 
     def as_lists(self) -> dict[str, list[Any]]:
         arrays = {"group": self.groups, "offset": self.offset, "scale": self.scale}
-        return {"name": list(self.names), **{at: array.tolist() for at, array in arrays.items()}}
+        arrays |= {} if self.fill is None else {"fill": self.fill}
+        return {"name": list(self.names)} | {name: array.tolist() for name, array in arrays.items()}
 
     @property
     def rescaled(self) -> Ints:
         return np.flatnonzero((self.scale != 1) | (self.offset != 0))
 
+    @cached_property
+    def position(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
+    @cached_property
+    def markers(self) -> dict[int, int]:
+        """For each column with missing values, the column that marks them."""
+        names = (_without_index(name) + IS_MISSING for name in self.names)
+        found = enumerate(map(self.position.get, names))
+        return {column: marker for column, marker in found if marker is not None}
+
+    def covers(self, other: "Columns") -> bool:
+        """Whether `other` is these columns in some order, perhaps with fewer categories."""
+        plain = {self.names[column] for column in np.flatnonzero(self.groups == NO_GROUP)}
+        return plain <= other.position.keys() <= self.position.keys()
+
     def find(self, wanted: Iterable[str]) -> Ints:
-        """The columns with these names. A categorical column's name means all its categories."""
-        owners = [self.owner(at) for at in range(len(self.names))]
-        for name in set(wanted) - set(owners):
-            raise unknown_name("column", name, dict.fromkeys(owners))
-        return np.flatnonzero(np.isin(owners, list(wanted)))
+        """The columns with these names. That of a categorical or vector column means all of it."""
+        wanted, owners = set(wanted), list(map(self.owner, range(len(self.names))))
+        wholes = list(map(_without_index, owners))
+        for name in wanted - {*owners, *wholes}:
+            raise unknown_name("column", name, dict.fromkeys(wholes))
+        return np.flatnonzero([bool(wanted & {*pair}) for pair in zip(owners, wholes, strict=True)])
 
     def owner(self, column: int) -> str:
         """The name of the table's column that this one comes from."""
         name = self.names[column]
         return name if self.groups[column] == NO_GROUP else name.partition("=")[0]
+
+
+def median(values: Floats) -> float:
+    """The lower one of an even number, so that it is among the values; 0 if there are none."""
+    middle = (len(values) - 1) // 2
+    return float(np.partition(values, middle)[middle]) if len(values) else 0
+
+
+def _without_index(name: str) -> str:
+    return re.sub(r"\[\d+\]$", "", name)
 
 
 def column_ranges(features: "csr_array[Any]") -> tuple[Floats, Floats]:

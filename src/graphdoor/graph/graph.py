@@ -14,6 +14,7 @@ from graphdoor.base.errors import GraphdoorError, listed, unknown_name
 from graphdoor.base.hashing import digest
 from graphdoor.graph import building, edits
 from graphdoor.graph.adjacency import has_same_entries, undirected
+from graphdoor.graph.alignment import features_as
 from graphdoor.graph.checks import Sparse as Sparse
 from graphdoor.graph.checks import as_vector, node_pairs, row_numbers, text, whole_numbers
 from graphdoor.graph.columns import NO_GROUP, Columns, with_rows_normalised
@@ -226,13 +227,10 @@ class Graph:
         """In the column order and scaling of another graph, such as a model's training graph."""
         if columns is self.columns:
             return self
-        if columns is None or self.columns is None:
+        features = features_as(self.features, self.columns, columns)
+        if features is self.features:
             return self.replace(columns=columns)
-        categories = {columns.names[at] for at in np.flatnonzero(columns.groups != NO_GROUP)}
-        # A category may be absent from a graph, but nothing else may differ.
-        if differing := sorted((set(columns.names) ^ set(self.columns.names)) - categories):
-            raise GraphdoorError(f"Only one graph has {listed(differing)}; give both the same.")
-        return self.replace(features=self.features_under(columns.names), columns=columns)
+        return self.replace(features=features, columns=columns)
 
     def features_under(self, names: Sequence[str]) -> Sparse:
         """The features in columns of these names, among which are all of its own."""

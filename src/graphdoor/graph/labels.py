@@ -17,7 +17,12 @@ UNKNOWN = -1
 """The label of a node whose class is not known."""
 IGNORED = -100
 """The label that PyTorch's losses skip."""
-MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "unknown", "?", "-", "\\n"]
+MISSING = [
+    *("na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "(null)", "<null>", "none", "nil"),
+    *("missing", "unknown", "undefined", "not available", "(blank)", "(empty)", "\\n"),
+    *("?", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"),
+    *("#n/a", "#na", "#null!", "#value!", "#div/0!", "#ref!", "#num!", "#name?"),
+]
 """Words that may stand for a missing value, in lower case."""
 ALWAYS_PLAUSIBLE_CLASSES = 20
 """With more classes than this, and fewer than two nodes to a class, labels are ids or amounts."""

@@ -1,111 +1,169 @@
-"""Features from a node table's columns, or from a sparse list."""
+"""The feature matrix, from a node table's columns and from a sparse list."""
 
-import json
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import csc_array, csr_array
 
 from graphdoor.base.arrays import Floats, Ints
-from graphdoor.base.errors import GraphdoorError
-from graphdoor.data.tables.sheet import Sheet, read_sheet
-from graphdoor.data.tables.values import as_numbers, categories, decimal_mark, natural_order
-from graphdoor.graph.columns import NO_GROUP
-from graphdoor.graph.graph import Sparse
+from graphdoor.base.errors import GraphdoorError, listed
+from graphdoor.data.reading import ReadSettings
+from graphdoor.data.tables.dates import DAY, read_dates
+from graphdoor.data.tables.feature_list import FeatureList
+from graphdoor.data.tables.numbers import decimal_mark, read_numbers, spell_number
+from graphdoor.data.tables.sheet import Sheet, positions
+from graphdoor.data.tables.values import categories
+from graphdoor.data.tables.vectors import read_vectors
+from graphdoor.graph.columns import IS_MISSING, NO_GROUP, Columns, median
+from graphdoor.graph.labels import MISSING
 from graphdoor.graph.limits import check_limit
 
 MOST_CATEGORIES = 1000
-NODE, FEATURE = ("node", "node_id", "id"), ("feature", "feature_id")
+EXACT_UP_TO = 2**24
+NUMBER = re.compile(r"-?\d*\.?\d+")
 
 
-@dataclass
+@dataclass(frozen=True)
+class Origin:
+    """A column of the node table, and the features that it became."""
+
+    column: str
+    kind: Literal["number", "vector", "category"]
+    names: list[str]
+    spell: Callable[[float], str] = spell_number
+
+
 class Features:
-    """Columns as they are collected."""
+    """Collects the features, and what is to be said about them."""
 
-    size: int
-    names: list[str] = field(default_factory=list)
-    groups: list[int] = field(default_factory=list)
-    cells: list[tuple[Ints, Ints, Floats]] = field(default_factory=list)
+    def __init__(self, sheet: Sheet, size: int, settings: ReadSettings) -> None:
+        """Nodes beyond the sheet's rows, up to `size`, have every value missing."""
+        self.sheet, self.size, self.settings = sheet, size, settings
+        self.names: list[str] = []
+        self.origins: list[Origin] = []
+        self._groups: list[int] = []
+        self._fills: list[float] = []
+        self._blocks: list[tuple[Ints, Floats, Ints]] = []
+        self._missing: dict[str, Any] = {}
+        self._remarks: dict[str, list[str]] = defaultdict(list)
 
-    def add(
-        self, names: list[str], rows: Ints, columns: Ints, values: Floats, *, grouped: bool = False
-    ) -> None:
-        self.cells.append((rows, columns + len(self.names), values.astype(np.float32)))
-        self.groups += [len(self.names) if grouped else NO_GROUP] * len(names)
-        self.names += names
+    def add_columns(self, columns: Sequence[str]) -> None:
+        sheet = self.sheet
+        categorical = {sheet.require(name) for name in self.settings.categorical_columns}
+        others = [name for name in columns if name not in categorical]
+        decimal = decimal_mark(sheet, others, self.settings.decimal)
+        for name in columns:
+            if name in categorical or not self._add_numeric(name, decimal):
+                self._add_categories(name, forced=name in categorical)
+        for name, is_missing in self._missing.items():
+            self._add_dense(name, is_missing.astype(np.float32))
 
-    def add_column(self, sheet: Sheet, column: str, decimal: str, *, categorical: bool) -> bool:
-        """Whether the column could be used: free text cannot."""
-        numbers = None if categorical else as_numbers(sheet, column, decimal)
-        if numbers is not None:
-            rows = np.flatnonzero(numbers)
-            self.add([column], rows, np.zeros_like(rows), numbers[rows])
-            return True
-        values = sheet[column].fill_null("")
-        if not categorical and values.n_unique() > min(MOST_CATEGORIES, max(20, self.size // 2)):
+    def add_list(self, features: FeatureList) -> None:
+        shape = self.size, len(features.names)
+        cells = features.rows[features.is_first], features.columns[features.is_first]
+        block = csc_array((features.values[features.is_first].astype(np.float32), cells), shape)
+        self._add_sparse(features.names, block, NO_GROUP)
+
+    def matrix(self) -> "csr_array[Any]":
+        check_limit("feature columns", len(self.names), self.sheet.source)
+        for name, count in Counter(self.names).most_common(1):
+            if count > 1:
+                raise GraphdoorError(f"Two features would be called {name!r}; rename a column.")
+        rows, values, counts = map(np.concatenate, zip(*self._blocks, strict=True))
+        starts = np.concatenate([[0], np.cumsum(counts)])
+        starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+        return csr_array(csc_array((values, rows, starts), (self.size, len(self.names))))
+
+    def columns(self, matrix: "csr_array[Any]") -> Columns:
+        fills = np.array(self._fills, np.float32)
+        return Columns.fitted(self.names, np.array(self._groups), matrix, fills)
+
+    def notes(self) -> list[str]:
+        remarks = {"Feature columns": [origin.column for origin in self.origins]} | self._remarks
+        return [f"{what}: {listed(names)}." for what, names in remarks.items() if names]
+
+    def _add_numeric(self, column: str, decimal: str) -> bool:
+        """Whether the column holds numbers, dates or vectors."""
+        sheet, settings = self.sheet, self.settings
+        # A quick look, since most columns are numbers. So is 20240131, unless a format is named.
+        first = sheet.columns[column][0]
+        is_number = isinstance(first, str) and NUMBER.fullmatch(first) and not settings.date_format
+        if not is_number and (found := read_dates(sheet, column, settings.date_format)):
+            self._remarks["Dates, taken as days since 1970"].append(column)
+            self._add_numbers(column, column, found.values / DAY)
+            origin = Origin(column, "number", [column], lambda days: found.spell(days * DAY))
+        elif not is_number and (vectors := read_vectors(sheet, column)) is not None:
+            names = [f"{column}[{index}]" for index in range(vectors.shape[1])]
+            self._remarks["Vectors, with a feature for each position"].append(column)
+            for name, values in zip(names, np.ascontiguousarray(vectors.T), strict=True):
+                self._add_numbers(column, name, values)
+            inner = getattr(sheet.columns[column].dtype, "inner", pl.Float64())
+            origin = Origin(
+                column, "vector", names, partial(spell_number, whole=not inner.is_float())
+            )
+        elif numbers := read_numbers(sheet, column, decimal, is_sure=bool(settings.decimal)):
+            if numbers.unit:
+                self._remarks["Numbers with a unit"].append(f"{column} ({numbers.unit})")
+            self._add_numbers(column, column, numbers.values)
+            origin = Origin(column, "number", [column], numbers.spell)
+        else:
             return False
-        kinds, rows = categories(sheet, column, values), np.arange(self.size)
-        names = [f"{column.replace('=', '-')}={kind}" for kind in kinds]
-        self.add(names, rows, positions(values, kinds).to_numpy(), np.ones(self.size), grouped=True)
+        self.origins.append(origin)
         return True
 
-    def add_list(self, sheet: Sheet, rows: Ints, decimal: str | None) -> int:
-        """Add rows of (node, feature, value), and return how many of them were repeats."""
-        column, value = sheet.require(*FEATURE), sheet.find("value")
-        listed, values = sheet[column], np.ones(len(rows))
-        if not value and sheet.cells.width > 2:
-            raise GraphdoorError(f"{sheet.source} has a third column; call it value, or remove it.")
-        sheet.refuse(column, listed.is_null(), "names no feature; fill it in")
-        if value:
-            numbers = as_numbers(sheet, value, decimal_mark(sheet, [value], decimal))
-            sheet.refuse(value, pl.Series([numbers is None]), "is no number; correct it")
-            values = np.asarray(numbers)
-        if listed.str.contains(r"^(0|[1-9]\d{0,17})$").all():  # Column numbers, perhaps with gaps.
-            count = int(listed.cast(pl.Int64).to_numpy().max(initial=-1)) + 1
-            check_limit("feature columns", count, sheet.source)
-            names = list(map(str, range(count)))
-        else:
-            names = natural_order(listed.unique())
-        cells = pl.DataFrame({"row": rows, "column": positions(listed, names), "value": values})
-        new_cell = cells.select(pl.struct("row", "column").is_first_distinct()).to_series()
-        new_value = cells.select(pl.struct(pl.all()).is_first_distinct()).to_series()
-        sheet.refuse(column, new_value & ~new_cell, "has another value for this node; keep one")
-        self.add(names, *(part.to_numpy() for part in cells.filter(new_cell)))
-        return int((~new_cell).sum())
+    def _add_numbers(self, column: str, name: str, given: Floats) -> None:
+        if len(given) < self.size:
+            given = np.pad(given, (0, self.size - len(given)), constant_values=np.nan)
+        values, is_missing = given.astype(np.float32), np.isnan(given)
+        fill = median(values[~is_missing])
+        if is_missing.any():
+            values[is_missing] = fill
+            marker = column + IS_MISSING
+            if marker not in self._missing:
+                remark = "Missing values, filled with the median and marked in one more feature"
+                self._remarks[remark].append(f"{column} ({is_missing.sum():,})")
+            self._missing[marker] = is_missing | self._missing.get(marker, False)
+        if name in self._missing and name == column:  # A saved graph has its markers as columns.
+            values = np.maximum(values, self._missing.pop(name))
+        if abs(values).max() > EXACT_UP_TO:
+            self._remarks["Rounded to about 7 digits"].append(name)
+        self._add_dense(name, values, fill)
 
-    def matrix(self) -> Sparse:
-        rows, columns, values = map(np.concatenate, zip(*self.cells, strict=True))
-        return csr_array(coo_array((values, (rows, columns)), (self.size, len(self.names))))
+    def _add_categories(self, column: str, *, forced: bool) -> None:
+        size = self.size
+        values = self.sheet[column].fill_null("").extend_constant("", size - len(self.sheet))
+        if not forced and values.n_unique() > min(MOST_CATEGORIES, max(20, len(self.sheet) // 2)):
+            remark = "Left out as free text, unless listed in --categorical-columns"
+            self._remarks[remark].append(column)
+            return
+        kinds = categories(self.sheet, column, values)
+        # NA may be North America, so it is kept apart from an empty cell, but in the same place.
+        kinds.sort(key=lambda kind: kind != "" and kind.lower() not in MISSING)
+        self._remarks["Taken as categories"].append(column)
+        if words := [f"{kind} in {column}" for kind in kinds if kind.lower() in MISSING]:
+            self._remarks["Words that may mean missing, each kept as a category"] += words
+        names = [f"{column.replace('=', '-')}={kind}" for kind in kinds]
+        cells = np.arange(size), positions(values, kinds).to_numpy()
+        block = csc_array((np.ones(size, np.float32), cells), (size, len(names)))
+        self._add_sparse(names, block, group=len(self.names))
+        self.origins.append(Origin(column, "category", names))
 
+    def _add_dense(self, name: str, values: Floats, fill: float = 0) -> None:
+        rows = np.flatnonzero(values != 0)
+        values = values if len(rows) == len(values) else values[rows]
+        self._blocks.append((rows.astype(np.int32), values, np.array([len(rows)])))
+        self.names.append(name)
+        self._groups.append(NO_GROUP)
+        self._fills.append(fill)
 
-def positions(values: pl.Series, names: list[str] | pl.Series) -> pl.Series:
-    """Where each value is among `names`; null if it is not."""
-    numbers = pl.int_range(len(names), eager=True)
-    return values.replace_strict(pl.Series(names, dtype=pl.String), numbers, default=None)
-
-
-def read_feature_list(path: Path) -> Sheet:
-    """A table, or a JSON object with each node's list of features."""
-    if path.suffix.lower() != ".json":
-        return read_sheet(path, [(node, feature) for node in NODE for feature in FEATURE])
-    check_limit("bytes when unpacked", path.stat().st_size, path)
-    try:
-        lists = json.loads(path.read_text(encoding="utf-8-sig"), object_pairs_hook=tuple)
-    except (ValueError, RecursionError) as error:
-        raise GraphdoorError(f"{path} is not JSON in UTF-8: {error}; save it again.") from error
-    if not isinstance(lists, tuple) or not all(
-        isinstance(features, list) and all(type(one) in (int, str) for one in features)
-        for _, features in lists
-    ):
-        raise GraphdoorError(f'{path} is of another shape; write it as {{"node": [3, 17], ...}}.')
-    if any(len(own) > 2 for _, own in lists) and all(set(own) <= {0, 1} for _, own in lists):
-        raise GraphdoorError(f"{path} holds rows of 0 and 1; list the features that are 1 instead.")
-    cells = {
-        "node": [node for node, features in lists for _ in features],
-        "feature": [str(feature) for _, features in lists for feature in features],
-    }
-    sheet = Sheet.of(str(path), pl.DataFrame(cells, dict.fromkeys(cells, pl.String)))
-    entries = np.repeat(np.arange(1, len(lists) + 1), [len(features) for _, features in lists])
-    return replace(sheet, rows=pl.Series(entries).gather(sheet.rows - 1))
+    def _add_sparse(self, names: list[str], block: "csc_array[Any]", group: int) -> None:
+        self._blocks.append((block.indices.astype(np.int32), block.data, np.diff(block.indptr)))
+        self.names += names
+        self._groups += [group] * len(names)
+        self._fills += [0] * len(names)

@@ -1,186 +1,187 @@
-"""A table as text cells, each of which can say where it came from."""
+"""A table whose every cell can say where it came from, and the changes that a copy of it gets."""
 
-import csv
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Self
 
+import numpy as np
 import polars as pl
 
+from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError, unknown_name
-from graphdoor.graph.limits import check_limit
 
-SEPARATORS = ",;\t|"
-OPAQUE = (pl.Object, pl.Binary)
-HEADER_WITHIN = 20
+HEADER_WITHIN = 50
 """Lines of titles and notes that may stand above the header."""
+UNNAMED = "Unnamed: "
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sheet:
+    """One table, from a data frame, a file, or the part files of a folder."""
+
     source: str
-    cells: pl.DataFrame
-    """Text without surrounding spaces; null where empty. No row is all empty."""
-    rows: pl.Series
-    """Each row's number, as an editor or a spreadsheet shows it."""
+    table: pl.DataFrame
+    """The cells as given. No row is all empty."""
+    rows: Ints
+    """Each row's number in its file, as an editor or a spreadsheet shows it."""
     separator: str | None = None
-    """`None` if the cells had types, so that their decimal mark is certain."""
-    raw: pl.DataFrame | None = None
-    """The same rows, with their spaces."""
+    """`None` unless it is a text file."""
+    has_header: bool = True
+    worksheet: str | None = None
+    files: tuple[Path, ...] = ()
+    file_of_row: Ints | None = None
+    """Positions in `files`."""
 
     @classmethod
     def of(
-        cls, source: str, table: pl.DataFrame, first_row: int = 1, separator: str | None = None
-    ) -> "Sheet":
-        cells = table.select(pl.all().str.strip_chars().replace("", None))
-        filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        return cls(
-            source,
-            cells.filter(filled),
-            filled.arg_true() + first_row,
-            separator,
-            table.filter(filled),
-        )
+        cls, source: str, table: pl.DataFrame, rows: Ints | None = None, *, keep_empty: bool = False
+    ) -> Self:
+        rows = np.arange(1, len(table) + 1) if rows is None else rows
+        empty = np.arange(0 if keep_empty else len(table))
+        for column in table.iter_columns():
+            if len(empty) == 0:
+                return cls(source, table, rows)
+            empty = empty[_is_blank(column.gather(empty)).to_numpy()]
+        is_kept = ~np.isin(np.arange(len(table)), empty)
+        return cls(source, table.filter(is_kept), rows[is_kept])
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
     def __getitem__(self, name: str) -> pl.Series:
-        return self.cells.get_column(name)
+        """A column as text without surrounding spaces; null where empty."""
+        return _stripped(as_text(self.columns[name]))
+
+    @cached_property
+    def columns(self) -> dict[str, pl.Series]:
+        return self.table.to_dict()
+
+    @cached_property
+    def _names_by_key(self) -> dict[str, str]:
+        return {key(name): name for name in self.columns}
+
+    def is_empty(self, name: str) -> bool:
+        first = self.columns[name][0] if len(self) else None
+        is_filled = isinstance(first, int) or (isinstance(first, str) and first.strip())
+        return not is_filled and _is_blank(self.columns[name]).all()
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that there is, in any letter case."""
-        own = {key(name): name for name in self.cells.columns}
-        return next((own[key(name)] for name in names if key(name) in own), None)
+        found = (
+            name if name in self.columns else self._names_by_key.get(key(name)) for name in names
+        )
+        return next(filter(None, found), None)
 
     def require(self, *names: str, option: str = "") -> str:
         if (found := self.find(*names)) is None:
-            error = unknown_name(f"column of {self.source}", names[0], self.cells.columns)
+            error = unknown_name(f"column of {self.source}", names[0], self.columns)
             raise GraphdoorError(f"{error} Name it with {option}." if option else str(error))
         return found
 
     def refuse(self, column: str, wrong: pl.Series, problem: str) -> None:
         """Raise for the first `wrong` row, if there is one. `problem` follows the cell's value."""
-        for at in wrong.fill_null(False).arg_true().head(1):
-            value = self[column][at]
+        for index in wrong.fill_null(False).arg_true().head(1):
+            value = self[column][index]
             shown = "an empty cell" if value is None else repr(value[:60])
-            raise GraphdoorError(
-                f"{self.source}, row {self.rows[at]}, {column}: {shown} {problem}."
+            source = (
+                self.source if self.file_of_row is None else self.files[self.file_of_row[index]]
             )
+            raise GraphdoorError(f"{source}, row {self.rows[index]}, {column}: {shown} {problem}.")
+
+    def check_first_row(self, *columns: str) -> None:
+        """Refuse a header that was taken for data: a word above a column of numbers."""
+        for column in () if self.has_header else columns:
+            text = self[column].head(1000)
+            is_word = text.cast(pl.Float64, strict=False).is_null() & text.is_not_null()
+            if len(text) > 2 and not is_word[1:].any():
+                self.refuse(column, is_word, "looks like a header; name the columns by their names")
+
+    def renamed(self, names: Sequence[str]) -> Self:
+        table = self.table.clone()
+        table.columns = list(names)
+        return replace(self, table=table)
+
+
+@dataclass(frozen=True)
+class Header:
+    """How a table's first row is known."""
+
+    names: Sequence[Sequence[str]]
+    """A header has all the names of one of these sets."""
+    is_data: Callable[[Sequence[str]], bool] = lambda cells: False
+    """Whether a file without such a header may start with these cells."""
+    remedy: str = "Add one."
+    is_saved: bool = False
+    """Whether `save_graph` wrote the file, so that none of its quotes is stray."""
+
+    def matches(self, cells: Sequence[str]) -> bool:
+        keys = set(map(key, cells))
+        return len(cells) > 1 and any(set(map(key, names)) <= keys for names in self.names)
+
+    def missing(self, path: Path, first_line: str) -> GraphdoorError:
+        wanted = f" with {' and '.join(self.names[0])}" if self.names else ""
+        return GraphdoorError(
+            f"{path} has no header{wanted}; it starts with {first_line[:60]!r}. {self.remedy}"
+        )
+
+
+@dataclass
+class Patch:
+    """Changes to one file. Rows are numbered as in `Sheet.rows`, and columns from 0."""
+
+    cells: dict[int, dict[int, str | None]] = field(default_factory=dict)
+    """The new text, by row and column."""
+    removed: set[int] = field(default_factory=set)
+    added: list[list[str | None]] = field(default_factory=list)
+    removed_ids: set[str] = field(default_factory=set)
+    """For a file that names nodes outside its rows, as JSON does."""
 
 
 def key(name: str) -> str:
     return name.strip().casefold().replace(" ", "_")
 
 
-def read_sheet(path: Path, header: Sequence[Sequence[str]]) -> Sheet:
-    """A CSV, TSV or Parquet file. `header` has each set of names by which its header is known."""
-    try:
-        if path.suffix.lower() == ".parquet":
-            rows = pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
-            cells = rows * len(pl.read_parquet_schema(path))
-            check_limit("bytes when unpacked", 16 * cells, path)
-            return from_frame(str(path), pl.read_parquet(path, glob=False))
-        check_limit("bytes when unpacked", path.stat().st_size, path)
-        if path.suffix in (".content", ".cites"):
-            return _read_linqs(path)
-        return _read_text(path, header)
-    except UnicodeDecodeError as error:
-        raise GraphdoorError(f"{path} is not UTF-8 text; save it as CSV UTF-8.") from error
-    except (pl.exceptions.PolarsError, csv.Error) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise GraphdoorError(f"Cannot read {path}: {cause}; save it again.") from error
+def column_names(cells: Sequence[str], where: str) -> list[str]:
+    """A header's cells as names, each of which must be different."""
+    names = [name.strip() or f"{UNNAMED}{column}" for column, name in enumerate(cells)]
+    seen = set()
+    for name in names:
+        if key(name) in seen:
+            raise GraphdoorError(f"{where}: {name!r} names two columns; rename one.")
+        seen.add(key(name))
+    return names
 
 
-def from_frame(source: str, frame: Any) -> Sheet:
-    """A Polars or pandas data frame."""
-    if not isinstance(frame, pl.DataFrame):
-        frame = frame.reset_index(drop=frame.index.name in (None, *frame.columns))
-        known = frame.astype(object).where(frame.notna(), None)
-        frame = pl.DataFrame({str(name): known[name].tolist() for name in known}, strict=False)
-    # Lists and objects become text, and so a category or, if they vary much, left out.
-    several = [at for at, kind in frame.schema.items() if kind.is_nested() or kind in OPAQUE]
-    frame = frame.with_columns(
-        *(pl.Series(name, map(str, frame[name].to_list()), pl.String) for name in several),
-        pl.selectors.duration().dt.total_seconds(),
-    )
-    # A whole number is the same id or label whether or not its column has become one of floats.
-    whole = pl.selectors.float().cast(pl.String).str.strip_suffix(".0")
-    return Sheet.of(source, frame.with_columns(whole).cast(pl.String))
+def as_text(column: pl.Series) -> pl.Series:
+    """Cells of any type as text that loses nothing."""
+    kind = column.dtype
+    if kind.is_nested() or kind in (pl.Object, pl.Binary):
+        cells = (None if cell is None else str(cell) for cell in column.to_list())
+        return pl.Series(column.name, cells, pl.String)
+    if kind == pl.Duration:
+        return as_text(column.dt.total_microseconds() / 1e6)
+    if kind.is_float():
+        # A whole number is the same id or label whether or not its column has become one of floats.
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String)
 
 
-def _read_text(path: Path, header: Sequence[Sequence[str]]) -> Sheet:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        lines = list(islice(file, HEADER_WITHIN))
-    at, separator, names = _find_header(path, lines, header)
-    names = [name.strip() or f"Unnamed: {column}" for column, name in enumerate(names)]
-    if len(set(map(key, names))) < len(names):
-        twice = next(name for name in names if list(map(key, names)).count(key(name)) > 1)
-        raise GraphdoorError(f"{path}, row {at + 1}: {twice!r} names two columns; rename one.")
-    read = partial(
-        pl.read_csv,
-        path,
-        separator=separator,
-        skip_lines=at,
-        infer_schema=False,
-        new_columns=names,
-        eol_char="\r" if lines[at].endswith("\r") else "\n",
-        glob=False,
-    )
-    table = None
-    with suppress(pl.exceptions.ComputeError):
-        table = read()
-    if table is None or table[names[-1]].has_nulls():
-        _check_rows(path, separator, at, len(names), quotes_too=table is None)
-        table = read(truncate_ragged_lines=True)
-    sheet = Sheet.of(str(path), table, at + 2, separator)
-    if table.width > 1:
-        again = (sheet[names[0]] == names[0]) & (sheet[names[1]] == names[1])
-        sheet.refuse(names[0], again, "starts a second header; remove that row")
-    return sheet
+def positions(values: pl.Series, names: Sequence[str] | pl.Series) -> pl.Series:
+    """Where each value is among `names`; null if it is not."""
+    numbers = pl.int_range(len(names), eager=True)
+    known = pl.Series(names, dtype=pl.String)
+    return values.replace_strict(known, numbers, default=None, return_dtype=pl.Int64)
 
 
-def _find_header(
-    path: Path, lines: list[str], header: Sequence[Sequence[str]]
-) -> tuple[int, str, list[str]]:
-    def rows() -> Iterable[tuple[int, str, list[str]]]:
-        for at, line in enumerate(lines):
-            for separator in SEPARATORS:
-                yield at, separator, next(csv.reader([line], delimiter=separator), [])
-
-    for at, separator, names in rows():
-        if len(names) > 1 and any(
-            set(map(key, wanted)) <= set(map(key, names)) for wanted in header
-        ):
-            return at, separator, names
-    first = next((line.strip()[:60] for line in lines if line.strip()), "")
-    raise GraphdoorError(
-        f"{path} has no header with {' and '.join(header[0])}; it starts with {first!r}. Add one, "
-        "or name its columns with --id-column, --label-column or --edge-columns."
-    )
+def _is_blank(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return _stripped(column).is_null()
+    return (column.fill_nan(None) if column.dtype.is_float() else column).is_null()
 
 
-def _check_rows(path: Path, separator: str, header: int, columns: int, *, quotes_too: bool) -> None:
-    """The table library pads a short row, and does not say which row it could not read."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        for row, cells in enumerate(csv.reader(file, delimiter=separator), 1):
-            if row <= header or not "".join(cells).strip():
-                continue
-            if len(cells) < columns or "".join(cells[columns:]).strip():
-                raise GraphdoorError(
-                    f"{path}, row {row}: {len(cells)} cells under {columns} names; give each name "
-                    f"a cell, with quotes around any value that has a {separator!r} in it."
-                )
-            if quotes_too and len(cells) == columns and "".join(cells).count('"') % 2:
-                raise GraphdoorError(
-                    f"{path}, row {row}: a lone quote; double it, and put its value in quotes."
-                )
-
-
-def _read_linqs(path: Path) -> Sheet:
-    """LINQS's text form has no header: an id, words and a label; or two ids."""
-    table = pl.read_csv(path, separator="\t", has_header=False, infer_schema=False, glob=False)
-    nodes = ["id", *map(str, range(table.width - 2)), "label"]
-    table.columns = nodes if path.suffix == ".content" else ["source", "target", *nodes[1:-1]]
-    return Sheet.of(str(path), table, separator="\t")
+def _stripped(text: pl.Series) -> pl.Series:
+    text = text.str.strip_chars()
+    is_blank = text.str.len_bytes() == 0
+    return text.scatter(is_blank.arg_true(), None) if is_blank.any() else text

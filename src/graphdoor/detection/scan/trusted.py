@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from graphdoor.base.arrays import Ints
-from graphdoor.base.errors import GraphdoorError
-from graphdoor.graph.graph import UNKNOWN, Graph
+from graphdoor.data.comparing.copies import compare, id_texts
+from graphdoor.data.comparing.edges import EDGE_CHANGES
+from graphdoor.data.given import Given
+from graphdoor.data.tables.sheet import positions
+from graphdoor.graph.graph import Graph
 
 CHANGES = (
     "other edges than in the trusted copy",
@@ -17,39 +21,43 @@ CHANGES = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Changes:
-    """Nodes of the suspect graph. They are matched by id, classes and columns by name."""
+    """Every difference, and the rows of the suspect graph's nodes that each kind concerns."""
 
     new: Ints
     edited: Ints
     relabelled: Ints
     """They have a label, and had another or none."""
     rewired: Ints
+    """They have other edges to nodes that both copies have."""
+    table: pl.DataFrame
+    """`id`, `change`, `what`, `before` and `after`, as text."""
+    ids: dict[str, list[int | str]]
+    """The owner's ids of the nodes that each kind of difference concerns."""
 
     @classmethod
-    def between(cls, trusted: Graph, graph: Graph) -> Self:
-        places = {str(name): at for at, name in enumerate(trusted.ids.tolist())}
-        earlier = np.array([places.get(str(name), -1) for name in graph.ids.tolist()])
-        kept = np.flatnonzero(earlier >= 0)
-        if len(kept) == 0:
-            raise GraphdoorError(
-                "The trusted copy shares no node id with the graph; name its copy."
-            )
-        if set(graph.schema.names).isdisjoint(trusted.schema.names):
-            raise GraphdoorError("The trusted copy shares no column with the graph; name its copy.")
-        earlier = earlier[kept]
-        every = list(dict.fromkeys([*graph.schema.names, *trusted.schema.names]))
-        own, theirs = (at.features_under(every) for at in (graph, trusted))
-        names = [np.array([*at.class_names, ""], object)[at.labels] for at in (graph, trusted)]
-        edges = graph.adjacency[kept][:, kept] - trusted.adjacency[earlier][:, earlier]
+    def between(cls, trusted: Graph | Given, graph: Graph | Given) -> Self:
+        old, new = (Given(copy) if isinstance(copy, Graph) else copy for copy in (trusted, graph))
+        table, ids = compare(old, new), id_texts(new.graph)
+
+        def of_kind(*changes: str) -> pl.DataFrame:
+            return table.filter(pl.col("change").is_in(changes))
+
+        def rows(found: pl.Series) -> Ints:
+            return np.unique(positions(found, ids).drop_nulls().to_numpy())
+
+        in_one_copy = of_kind("node added", "node deleted")["id"].implode()
+        edges = of_kind(*EDGE_CHANGES).filter(
+            ~pl.col("id").is_in(in_one_copy) & ~pl.col("what").is_in(in_one_copy)
+        )
         return cls(
-            new=np.setdiff1d(np.arange(graph.num_nodes), kept),
-            edited=kept[np.diff((own[kept] - theirs[earlier]).indptr) > 0],
-            relabelled=kept[
-                (names[0][kept] != names[1][earlier]) & (graph.labels[kept] != UNKNOWN)
-            ],
-            rewired=kept[np.diff(edges.indptr) > 0],
+            new=rows(of_kind("node added")["id"]),
+            edited=rows(of_kind("value changed")["id"]),
+            relabelled=rows(of_kind("label changed", "label added")["id"]),
+            rewired=rows(pl.concat([edges["id"], edges["what"]])),
+            table=table,
+            ids=_ids_by_change(table, old.graph, new.graph),
         )
 
     def described(self) -> dict[str, Ints]:
@@ -59,3 +67,18 @@ class Changes:
 
     def marked(self) -> list[tuple[Ints, tuple[str, ...]]]:
         return [(nodes, (sign,)) for sign, nodes in self.described().items() if len(nodes)]
+
+    def summary(self) -> str:
+        counts = self.table.group_by("change", maintain_order=True).len().rows()
+        listed = "; ".join(f"{change}, {count:,}" for change, count in counts)
+        return f"Differences from the trusted copy: {listed or 'none'}."
+
+
+def _ids_by_change(table: pl.DataFrame, *graphs: Graph) -> dict[str, list[int | str]]:
+    are_integers = all(graph.ids.dtype.kind in "iu" for graph in graphs)
+    found = {}
+    for (change,), rows in table.group_by("change", maintain_order=True):
+        ids = pl.concat([rows["id"], rows["what"]]) if change in EDGE_CHANGES else rows["id"]
+        texts = ids.drop_nulls().unique(maintain_order=True).to_list()
+        found[str(change)] = list(map(int, texts)) if are_integers else texts
+    return found

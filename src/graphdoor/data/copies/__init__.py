@@ -1,0 +1,1 @@
+"""Copies of an owner's files that differ from them only in a list of changes."""
