@@ -53,6 +53,7 @@ def test_json_output_is_the_result_file(graphdoor, tmp_path):
     assert written == {
         "result.json",
         "predictions.csv",
+        "predictions.parquet",
         "report.html",
         "report.md",
         "tables",

@@ -131,7 +131,8 @@ def test_the_commands_on_an_owners_files(cora, tmp_path, capsys, form):
         == repaired.degrees[2708:].sum()
     )
     assert np.flatnonzero(repaired.labels[:2708] != cora.labels).tolist() == hosts.tolist()
-    assert dict(changes["change"].value_counts().rows()) == {
+    assert set(changes.filter(change="label removed")["id"]) == {f"'=n{at}" for at in hosts}
+    assert json.loads((tmp_path / "repair/result.json").read_text())["changed"] == {
         "label removed": HOSTS,
         "node removed": 2 * HOSTS,
         "edge removed": 3 * HOSTS,

@@ -228,10 +228,10 @@ def test_the_owners_columns_and_units_survive_saving(read, tmp_path, form):
         ({"attr_shape": np.array([400, 10**10])}, "limit"),
         ({"adj_shape": np.array([10**7] * 2)}, "inconsistent"),
         ({"attr_shape": np.array([400, 3])}, "inconsistent"),
-        ({"labels": np.zeros(399, int)}, "399 labels"),
+        ({"labels": np.zeros(399, int)}, "399.*by the labels"),
         ({"labels": np.zeros(400, int)}, "fewer than two classes"),
         ({"labels": np.array([None] * 400)}, "pickle.*save_graph"),
-        ({"labels": None}, "no array 'labels'"),
+        ({"labels": None}, "no labels"),
     ],
 )
 def test_a_bad_npz_names_the_cause(small, tmp_path, change, message):
