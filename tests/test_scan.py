@@ -124,14 +124,14 @@ def test_the_commands_on_an_owners_files(cora, tmp_path, capsys, form):
     assert main(["repair", str(data), "--out", str(tmp_path / "repair")]) == 0
     copy = tmp_path / "repair" / ("graph.npz" if form == "npz" else "graph")
     assert form == "npz" or (copy / "nodes.csv").is_file()
-    repaired, changes = gd.load(copy), pl.read_csv(tmp_path / "repair/changes.csv")
+    repaired, changes = gd.load(copy), pl.read_parquet(tmp_path / "repair/changes.parquet")
     assert (
         (repaired.adjacency[:2708, :2708] - cora.adjacency).nnz
         == 0
         == repaired.degrees[2708:].sum()
     )
     assert np.flatnonzero(repaired.labels[:2708] != cora.labels).tolist() == hosts.tolist()
-    assert set(changes.filter(change="label removed")["id"]) == {f"'=n{at}" for at in hosts}
+    assert set(changes.filter(change="label removed")["id"]) == {f"=n{at}" for at in hosts}
     assert json.loads((tmp_path / "repair/result.json").read_text())["changed"] == {
         "label removed": HOSTS,
         "node removed": 2 * HOSTS,
