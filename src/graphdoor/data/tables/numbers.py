@@ -43,8 +43,11 @@ def decimal_mark(sheet: Sheet, columns: Sequence[str], given: str | None) -> str
     texts = [sheet.columns[name] for name in columns if sheet.columns[name].dtype == pl.String]
     if given or not texts:
         return given or "."
-    for rows in (200, len(sheet)):
-        cells = pl.concat([text.head(rows) for text in texts], rechunk=True)
+    every = pl.concat(texts)
+    if sheet.separator != ";" and not every.str.contains(",", literal=True).any():
+        return "."
+    # A sample nearly always settles it.
+    for cells in (every.gather_every(len(every) // 20_000 + 1), every):
         numbers = _digits(cells.filter(cells.str.contains("[.,]")))
         marked = numbers.filter(numbers.str.contains(r"^[-+]?\d*[.,]\d+([eE][-+]?\d+)?$"))
         certain = marked.filter(~marked.str.contains(THOUSANDS))

@@ -63,9 +63,10 @@ class Sheet:
         return {key(name): name for name in self.columns}
 
     def is_empty(self, name: str) -> bool:
-        first = self.columns[name][0] if len(self) else None
-        is_filled = isinstance(first, int) or (isinstance(first, str) and first.strip())
-        return not is_filled and _is_blank(self.columns[name]).all()
+        column = self.columns[name]
+        first = column[0] if len(column) and not column.dtype.is_nested() else None
+        is_filled = first is not None and str(first).strip() not in ("", "nan")
+        return not is_filled and _is_blank(column).all()
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that there is, in any letter case."""
