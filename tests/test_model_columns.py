@@ -50,6 +50,11 @@ def test_an_unseen_category_sets_none_of_the_known_ones(model):
     assert model.predict(later, ROWS).shape == (200, 2)
 
 
+def test_another_letter_case_is_the_same_column_and_category(model):
+    shouted = NODES.with_columns(pl.col("city").replace("Oslo", "OSLO")).rename({"age": "Age"})
+    assert seen(load(shouted), model).equals(seen(load(), model))
+
+
 def test_missing_values_are_filled_as_in_the_training_graph(model):
     gaps = {"age": (NODES["age"] + 100).scatter(0, None), "spend": (NODES["spend"] * 9)}
     features = seen(load(NODES.with_columns(**gaps)), model)

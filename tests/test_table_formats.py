@@ -266,10 +266,26 @@ def test_edges_keep_their_direction_weight_type_and_time(tmp_path, form):
     assert gd.load(tmp_path / "saved").digest == graph.digest
 
 
-def test_an_edge_column_that_only_has_a_usual_name_may_be_unreadable():
+def test_edge_columns_with_gaps_words_and_slips():
     edges = EDGES.with_columns(time=pl.lit("noon"), weight=pl.Series([2, None, 3]))
     graph = gd.load((NODES, edges))
     assert (graph.edge_table.time, graph.edge_table.weight.tolist()) == (None, [2, 1, 3])
-    assert "The edges get no time" in said(graph)
-    with pytest.raises(gd.GraphdoorError, match="'noon' is no number or date"):
+    assert "Edge columns that are not used: time." in graph.notes
+    with pytest.raises(gd.GraphdoorError, match="'noon' is no time"):
         gd.load((NODES, edges), edge_time_column="time")
+    slip = EDGES.with_columns(weight=pl.Series(["2", "about 4", "3"]))
+    with pytest.raises(gd.GraphdoorError, match=r"row 2, weight.*--edge-weight-column ''"):
+        gd.load((NODES, slip))
+    assert gd.load((NODES, slip), edge_weight_column="").edge_table is None
+
+
+def test_one_workbook_may_hold_both_tables(tmp_path):
+    with pd.ExcelWriter(tmp_path / "graph.xlsx") as book:
+        EDGES.to_pandas().assign(label="").to_excel(book, sheet_name="Edges", index=False)
+        NODES.to_pandas().astype({"id": float}).to_excel(book, sheet_name="Nodes")
+    graph = gd.load(tmp_path, nodes_file="graph.xlsx", edges_file="graph.xlsx")
+    assert content(graph) == content(gd.load((NODES, EDGES)))
+
+
+def test_accents_encoded_in_two_ways_are_one_category():
+    assert with_column(["\u00c5", "A\u030a", "B", "B"]).schema.names == ("x=B", "x=\u00c5")

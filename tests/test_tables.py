@@ -108,7 +108,6 @@ def test_ordinary_variants_give_the_same_graph(read, save):
         (NODES.replace("fraud", "fine"), EDGES, "fewer than two classes"),
         (NODES.replace("7,fine", "7,Fine"), EDGES, "elsewhere spelt"),
         (NODES.replace("7,fine", "7,fine."), EDGES, "elsewhere spelt"),
-        (NODES.replace("Lima", "Zu\u0308rich"), EDGES, "elsewhere spelt"),
         (NODES + "# Exported on Monday\n", EDGES, "row 6: 1 cells under 6 names"),
         (NODES + NODES, EDGES, "row 6, id: 'id' starts a second header"),
         (NODES.replace("Oslo", '"Oslo', 1), EDGES, "row 3: a lone quote"),

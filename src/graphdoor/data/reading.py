@@ -37,7 +37,7 @@ class ReadSettings(Settings):
     edge_columns: tuple[str, str] | None = None
     """The edge table's two columns of ids. By default source and target, or from and to."""
     edge_weight_column: str | None = None
-    """Its column of weights. By default weight, if there is one."""
+    """Its column of weights. By default weight, if there is one; '' for none."""
     edge_type_column: str | None = None
     """Its column of types. By default type, if there is one."""
     edge_time_column: str | None = None

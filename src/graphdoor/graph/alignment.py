@@ -1,6 +1,7 @@
 """One graph's features in the columns of another, such as a model's training graph."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -8,7 +9,7 @@ from scipy.sparse import csr_array
 from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError, listed
 from graphdoor.graph.checks import Sparse
-from graphdoor.graph.columns import NO_GROUP, Columns
+from graphdoor.graph.columns import NO_GROUP, Columns, spelling
 
 NUMBERED = re.compile(r"(.*?)\[?(\d+)\]?")
 
@@ -24,6 +25,8 @@ def features_as(features: Sparse, given: Columns | None, wanted: Columns | None)
             return features
         _check_unnamed(features.shape[1], given, wanted)
         given, wanted = given or _unmarked(named), wanted or _unmarked(named)
+    if given.names != wanted.names:
+        given = _respelt(given, wanted)
     _check_names(given, wanted)
     if given.markers:
         features = _refilled(features, given, wanted)
@@ -48,6 +51,15 @@ def filled_cells(features: Sparse, columns: Columns) -> tuple[Ints, Ints]:
     marked = np.concatenate(rows), np.repeat(list(columns.markers), list(map(len, rows)))
     is_fill = features[marked] == columns.fill[marked[1]]
     return marked[0][is_fill], marked[1][is_fill]
+
+
+def _respelt(given: Columns, wanted: Columns) -> Columns:
+    """With the wanted names for those that differ only in letter case or encoding."""
+    free = {spelling(name): name for name in wanted.names if name not in given.position}
+    names = (
+        name if name in wanted.position else free.pop(spelling(name), name) for name in given.names
+    )
+    return replace(given, names=tuple(names))
 
 
 def _refilled(features: Sparse, given: Columns, wanted: Columns) -> Sparse:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -96,6 +97,11 @@ def median(values: Floats) -> float:
     """The lower one of an even number, so that it is among the values; 0 if there are none."""
     middle = (len(values) - 1) // 2
     return float(np.partition(values, middle)[middle]) if len(values) else 0
+
+
+def spelling(name: str) -> str:
+    """What two ways of writing one name have in common."""
+    return normalize("NFKC", name).casefold().removesuffix(".") or name
 
 
 def _without_index(name: str) -> str:

@@ -4,7 +4,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
-import numpy as np
 import polars as pl
 
 from graphdoor.base.arrays import Floats, Ints
@@ -55,18 +54,15 @@ def read_dates(sheet: Sheet, column: str, date_format: str | None) -> Numbers | 
     return _from_text(sheet, column, text, date_format)
 
 
-def read_times(sheet: Sheet, column: str, settings: ReadSettings) -> Floats | Ints:
-    """A column of numbers, or of dates as seconds, with no cell missing. Integers stay exact."""
+def read_times(sheet: Sheet, column: str, settings: ReadSettings) -> Floats | Ints | None:
+    """Numbers, or dates as seconds; `None` if the column holds words. Integers stay exact."""
     whole = sheet[column].cast(pl.Int64, strict=False)
     if not whole.has_nulls() and not settings.date_format:
         return whole.to_numpy()
     found = read_dates(sheet, column, settings.date_format)
     decimal = "." if found else decimal_mark(sheet, [column], settings.decimal)
     found = found or read_numbers(sheet, column, decimal, is_sure=bool(settings.decimal))
-    values = found.values if found else np.full(len(sheet), np.nan)
-    problem = "is no number or date; write dates as 2024-01-31"
-    sheet.refuse(column, pl.Series(np.isnan(values)), problem)
-    return values
+    return found.values if found else None
 
 
 def _are_dates(text: pl.Series, date_format: str | None) -> bool:

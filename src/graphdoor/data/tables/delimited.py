@@ -51,7 +51,7 @@ def read_delimited(path: Path, header: Header) -> Sheet:
 
 def _cells(line: str, separator: str) -> list[str]:
     if separator == SPACE:
-        line = SPACE.join(line.split())
+        line = re.sub("[ \t]+", SPACE, line.strip())
     return next(csv.reader([line], delimiter=separator), [])
 
 

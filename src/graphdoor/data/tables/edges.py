@@ -15,6 +15,8 @@ from graphdoor.data.tables.dates import read_times
 from graphdoor.data.tables.nodes import NodeRows
 from graphdoor.data.tables.numbers import decimal_mark, read_numbers
 from graphdoor.data.tables.sheet import Header, Sheet, positions
+from graphdoor.data.tables.values import categories
+from graphdoor.graph.columns import median
 from graphdoor.graph.edge_table import EdgeTable
 from graphdoor.graph.limits import check_limit
 
@@ -42,7 +44,8 @@ def edge_header(settings: ReadSettings, nodes: NodeRows) -> Header:
         return all(NUMBER.fullmatch(cell) or cell in nodes.ids for cell in cells[:2])
 
     names = [pair for pair in end_names(settings) if not "".join(pair).isdecimal()]
-    return Header(names, is_data, "Name its two columns with --edge-columns, from 0 if by number.")
+    remedy = "Name its two columns with --edge-columns, from 0 if by number."
+    return Header(names, is_data, remedy, worksheet="edges")
 
 
 class EdgeRows:
@@ -62,45 +65,42 @@ class EdgeRows:
         """With the weights, types, times and features that the edges have."""
         sheet, settings = self.sheet, self.settings
         readers: dict[str, tuple[str | None, Callable[[str], Any]]] = {
-            "weight": (settings.edge_weight_column, lambda column: self._weights(column, notes)),
+            "weight": (settings.edge_weight_column, self._numbers),
             "type": (settings.edge_type_column, lambda column: self._types(column, type_order)),
-            "time": (settings.edge_time_column, lambda name: read_times(sheet, name, settings)),
+            "time": (settings.edge_time_column, lambda column: read_times(sheet, column, settings)),
         }
-        found: dict[str, Any] = {}
-        used = {}
+        found, used = dict[str, Any](), {}
         for role, (named, read) in readers.items():
             column = sheet.require(named) if named else sheet.find(*USUAL_NAMES[role])
-            if column is None or column in self.ends or len(sheet) == 0:
+            if named == "" or column is None or column in self.ends or sheet.is_empty(column):
                 continue
             try:
-                found[role], used[column] = read(column), role
+                values = read(column)
             except GraphdoorError as error:
-                if named:
-                    raise
-                notes.append(f"The edges get no {role}. {error}")
+                raise GraphdoorError(
+                    f"{error} Or give --edge-{role}-column '' for none."
+                ) from error
+            if values is not None:
+                found[role], used[column] = _filled(role, values, notes), role
+            elif named:
+                sheet.refuse(column, sheet[column].is_not_null(), f"is no {role}; correct it")
         roles = "".join(f", {column} as the {role}" for column, role in used.items())
         notes.append(f"Edges: {' and '.join(self.ends)} of {sheet.source}{roles}.")
         vector = list(takewhile(sheet.find, (f"edge_attr{number}" for number in count())))
-        if vector and len(sheet):
-            found["features"] = np.column_stack([self._numbers(name) for name in vector])
-        if unused := [name for name in sheet.columns if name not in {*self.ends, *used, *vector}]:
+        parts = [self._numbers(sheet.require(name)) for name in vector]
+        if parts and all(part is not None for part in parts):
+            found["features"] = np.array(parts).T
+            used |= dict.fromkeys(vector, "features")
+        if unused := [name for name in sheet.columns if name not in used and name not in self.ends]:
             notes.append(f"Edge columns that are not used: {listed(unused)}.")
         type_names = tuple(type_order or ()) if "type" in found else ()
         return EdgeTable(self.pairs, bool(settings.directed), type_names=type_names, **found)
 
-    def _numbers(self, column: str) -> Floats:
+    def _numbers(self, column: str) -> Floats | None:
         sheet, given = self.sheet, self.settings.decimal
         decimal = decimal_mark(sheet, [column], given)
         numbers = read_numbers(sheet, column, decimal, is_sure=bool(given))
-        if numbers is None:
-            sheet.refuse(column, sheet[column].is_not_null(), "is no number; correct it")
-        return numbers.values if numbers else np.full(len(sheet), np.nan)
-
-    def _weights(self, column: str, notes: list[str]) -> Floats:
-        weights = self._numbers(column)
-        if missing := np.count_nonzero(np.isnan(weights)):
-            notes.append(f"Edges without a weight, which get 1: {missing:,}.")
-        return np.nan_to_num(weights, nan=1)
+        return numbers.values if numbers else None
 
     def _types(self, column: str, order: list[str] | None) -> Any:
         """Small whole numbers are the types' own codes, as in PyG; anything else is a name."""
@@ -110,5 +110,16 @@ class EdgeRows:
             codes = positions(text, order)
             self.sheet.refuse(column, codes.is_null(), "is not in the edge-types table; add it")
             return codes.to_numpy()
-        is_code = text.str.contains(r"^(0|[1-9]\d{0,2})$").all()
-        return text.cast(pl.Int64).to_numpy() if is_code else text.to_numpy()
+        if text.str.contains(r"^(0|[1-9]\d{0,2})$").all():
+            return text.cast(pl.Int64).to_numpy()
+        return categories(self.sheet, column, text)[0].to_numpy()
+
+
+def _filled(role: str, values: Any, notes: list[str]) -> Any:
+    """A missing weight is 1, as in NetworkX, and a missing time is the median."""
+    if values.dtype.kind != "f" or not (is_missing := np.isnan(values)).any():
+        return values
+    fill = 1 if role == "weight" else median(values[~is_missing])
+    called = "1" if role == "weight" else "the median"
+    notes.append(f"Edges without a {role}, which get {called}: {is_missing.sum():,}.")
+    return np.where(is_missing, fill, values)

@@ -142,7 +142,7 @@ class Features:
             remark = "Left out as free text, unless listed in --categorical-columns"
             self._remarks[remark].append(column)
             return
-        kinds = categories(self.sheet, column, values)
+        values, kinds = categories(self.sheet, column, values)
         # NA may be North America, so it is kept apart from an empty cell, but in the same place.
         kinds.sort(key=lambda kind: kind != "" and kind.lower() not in MISSING)
         self._remarks["Taken as categories"].append(column)

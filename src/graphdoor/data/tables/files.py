@@ -1,7 +1,6 @@
 """Finding a table's file or part files, and reading or changing them in whatever format."""
 
 import csv
-import gzip
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +20,7 @@ from graphdoor.data.tables.workbook import patch_workbook, read_workbook
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".edgelist", ".parquet", ".pq", ".xlsx")
 DAMAGE = (
-    *(pl.exceptions.PolarsError, csv.Error, EOFError, gzip.BadGzipFile, zlib.error),
+    *(pl.exceptions.PolarsError, csv.Error, EOFError, OSError, zlib.error),
     *(BadZipFile, ParseError, KeyError),
 )
 
@@ -46,10 +45,9 @@ def find_table(folder: Path, stems: tuple[str, ...], role: str, ending: str = ""
     ]
     choices.append([path for path in paths if ending and names[path].endswith(ending)])
     for found in filter(None, choices):
-        # A table that was unpacked beside its archive is the one that its owner works with.
-        found = [
-            path for path in found if path.suffix != ".gz" or path.with_suffix("") not in found
-        ]
+        # A plain table beside its archive or its workbook is the one that programs are to read.
+        plain = [path for path in found if path.is_file() and path.suffix not in (".gz", ".xlsx")]
+        found = plain or found
         if len(found) > 1:
             raise GraphdoorError(
                 f"{folder} has both {found[0].name} and {found[1].name}; remove one, or choose "
@@ -85,14 +83,20 @@ def read_sheet(path: Path, header: Header) -> Sheet:
 
 def patch_file(path: Path, sheet: Sheet, patch: Patch) -> None:
     """Change a copy of one of the files that `sheet` was read from."""
-    if sheet.separator:
-        patch_delimited(path, sheet.separator, patch)
-    elif sheet.worksheet:
-        patch_workbook(path, sheet.worksheet, patch)
-    elif suffix_of(path) == ".json":
-        patch_json_lists(path, patch)
-    else:
-        patch_parquet(path, patch)
+    try:
+        if sheet.separator:
+            patch_delimited(path, sheet.separator, patch)
+        elif sheet.worksheet:
+            patch_workbook(path, sheet.worksheet, patch)
+        elif suffix_of(path) == ".json":
+            patch_json_lists(path, patch)
+        else:
+            patch_parquet(path, patch)
+    except (ValueError, OverflowError, NotImplementedError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise GraphdoorError(
+            f"{path.name} cannot hold the repaired values ({cause}); save it as CSV in UTF-8."
+        ) from error
 
 
 def _read_file(path: Path, header: Header) -> Sheet:
@@ -126,7 +130,8 @@ def _read_linqs(path: Path) -> Sheet:
 def _is_plain(path: Path) -> bool:
     """Whether it is a table with nothing between its name and its format, unlike nodes.old.csv."""
     suffixes = [suffix for suffix in path.suffixes if suffix.lower() not in (".gz", ".snappy")]
-    return len(suffixes) <= 1 and is_table(path)
+    has_parts = path.is_file() or any(path.glob("part*")) or bool(suffixes)
+    return len(suffixes) <= 1 and has_parts and is_table(path)
 
 
 def _parts(folder: Path) -> list[Path]:

@@ -33,6 +33,7 @@ def node_header(settings: ReadSettings) -> Header:
     ]
     return Header(
         names,
+        worksheet="nodes",
         is_data=lambda cells: label.isdecimal(),
         remedy="Add one, or name columns with --id-column and --label-column, from 0 if by number.",
     )
@@ -89,7 +90,7 @@ class NodeRows:
                 "measurements, not classes; name the right column with --label-column."
             )
         check_limit("classes", count, self.sheet.source)
-        names = order or categories(self.sheet, self.label, labels)
+        labels, names = (labels, order) if order else categories(self.sheet, self.label, labels)
         found = positions(labels, names)
         unlisted = found.is_null() & labels.is_not_null()
         self.sheet.refuse(self.label, unlisted, "is not in the classes table; add it there")
@@ -127,8 +128,11 @@ class NodeRows:
         return self.ids.str.contains(INTEGER).all()
 
     def _spelt_as_ids(self, text: pl.Series) -> pl.Series:
-        """With 7.0 and 7e+00, as pandas and NumPy write them, as 7 if all ids are integers."""
-        if not self._are_integers or not (is_float := text.str.contains(".", literal=True)).any():
+        """If all ids are whole numbers, 7.0 and 7e+00, as pandas and NumPy write them, are 7."""
+        if not self._are_integers:
+            are_floats = len(self.ids) and self.ids.str.contains(r"^\d+\.0$").all()
+            return text.str.replace(r"^(\d+)$", "${1}.0") if are_floats else text
+        if not (is_float := text.str.contains(".", literal=True)).any():
             return text
         numbers = text.cast(pl.Float64, strict=False)
         is_whole = is_float & (numbers % 1 == 0) & (numbers.abs() < 2**53)

@@ -114,6 +114,8 @@ class Header:
     is_data: Callable[[Sequence[str]], bool] = lambda cells: False
     """Whether a file without such a header may start with these cells."""
     remedy: str = "Add one."
+    worksheet: str = ""
+    """The one to take, if a workbook has such a header in several."""
     is_saved: bool = False
     """Whether `save_graph` wrote the file, so that none of its quotes is stray."""
 

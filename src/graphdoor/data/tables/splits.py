@@ -61,7 +61,13 @@ class Split:
         return roles.to_numpy()
 
     def times(self) -> Floats | None:
-        return read_times(self.sheet, self.time, self.settings).astype(float) if self.time else None
+        if not self.time:
+            return None
+        found = read_times(self.sheet, self.time, self.settings)
+        times = np.full(len(self.sheet), np.nan) if found is None else found.astype(float)
+        problem = "is no number or date; write dates as 2024-01-31"
+        self.sheet.refuse(self.time, pl.Series(np.isnan(times)), problem)
+        return times
 
     def _from_masks(self, labels: Ints) -> Ints:
         sheet, roles = self.sheet, np.zeros(len(labels), int)

@@ -5,6 +5,7 @@ from unicodedata import normalize
 import polars as pl
 
 from graphdoor.data.tables.sheet import Sheet
+from graphdoor.graph.columns import spelling
 from graphdoor.graph.labels import MISSING, natural_order
 
 
@@ -13,12 +14,15 @@ def without_missing(text: pl.Series) -> pl.Series:
     return text.clone().scatter(text.str.to_lowercase().is_in(MISSING).arg_true(), None)
 
 
-def categories(sheet: Sheet, column: str, values: pl.Series) -> list[str]:
-    """The different `values`, in order. Two that are only spelt differently are refused."""
-    names, first = natural_order(values.drop_nulls().unique()), dict[str, str]()
+def categories(sheet: Sheet, column: str, values: pl.Series) -> tuple[pl.Series, list[str]]:
+    """The `values`, and the different ones in order. Two spellings of one are refused."""
     sheet.refuse(column, values.str.contains('^".*"$'), "has quotes; remove the space before them")
-    for name in names:
-        spelling = normalize("NFKC", name).casefold().removesuffix(".") or name
-        if (other := first.setdefault(spelling, name)) != name:
+    first, twins = dict[str, str](), dict[str, str]()
+    for name in natural_order(values.drop_nulls().unique()):
+        other = first.setdefault(spelling(name), name)
+        if normalize("NFC", other) != normalize("NFC", name):
             sheet.refuse(column, values == name, f"is elsewhere spelt {other!r}; use one spelling")
-    return names
+        if other != name:  # The same letters, with their accents encoded in another way.
+            twins |= dict.fromkeys((name, other), normalize("NFC", name))
+    names = [twins.get(name, name) for name in first.values()]
+    return values.replace(twins) if twins else values, natural_order(names)

@@ -16,7 +16,7 @@ from zipfile import ZipFile
 import polars as pl
 
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.data.tables.sheet import HEADER_WITHIN, Header, Patch, Sheet, column_names
+from graphdoor.data.tables.sheet import HEADER_WITHIN, Header, Patch, Sheet, column_names, key
 from graphdoor.graph.limits import check_limit
 
 ROW = re.compile(r'(<row\b[^>]*?\br="(\d+)"[^>]*?)(?:/>|>(.*?)</row>)', re.DOTALL)
@@ -33,6 +33,7 @@ def read_workbook(path: Path, header: Header) -> Sheet:
             for index, cells in enumerate(islice(_rows(worksheet), HEADER_WITHIN))
             if header.matches(cells)
         ]
+        found = [pair for pair in found if key(pair[0].title) == header.worksheet] or found
         worksheet, index = found[0] if found else (book.worksheets[0], -1)
         if others := [other.title for other, _ in found if other is not worksheet]:
             raise GraphdoorError(
