@@ -173,7 +173,13 @@ def test_an_option_settles_the_order_of_day_and_month():
 
 
 @pytest.mark.parametrize(
-    "cells", [["1st", "2nd", "3rd", "1st"], ["18-24", "25-34", "65+", "18-24"], ["Q1", "Q2"] * 2]
+    "cells",
+    [
+        ["1st", "2nd", "3rd", "1st"],
+        ["18-24", "25-34", "65+", "18-24"],
+        ["Q1", "Q2"] * 2,
+        ["(0, 5]", "(5, 9]"] * 2,
+    ],
 )
 def test_codes_with_digits_stay_categories(cells):
     assert with_column(cells).schema.names == tuple(f"x={cell}" for cell in dict.fromkeys(cells))

@@ -10,6 +10,7 @@ from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError, listed
 from graphdoor.graph.checks import Sparse
 from graphdoor.graph.columns import NO_GROUP, Columns, spelling
+from graphdoor.graph.labels import MISSING
 
 NUMBERED = re.compile(r"(.*?)\[?(\d+)\]?")
 
@@ -54,10 +55,15 @@ def filled_cells(features: Sparse, columns: Columns) -> tuple[Ints, Ints]:
 
 
 def _respelt(given: Columns, wanted: Columns) -> Columns:
-    """With the wanted names for those that differ only in letter case or encoding."""
-    free = {spelling(name): name for name in wanted.names if name not in given.position}
+    """With the wanted names for those that differ only in case, encoding or a word for missing."""
+
+    def plain(name: str) -> str:
+        column, mark, category = name.partition("=")
+        return spelling(column + mark if category.lower() in MISSING else name)
+
+    free = {plain(name): name for name in wanted.names if name not in given.position}
     names = (
-        name if name in wanted.position else free.pop(spelling(name), name) for name in given.names
+        name if name in wanted.position else free.pop(plain(name), name) for name in given.names
     )
     return replace(given, names=tuple(names))
 

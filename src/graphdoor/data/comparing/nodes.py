@@ -12,6 +12,7 @@ from graphdoor.base.arrays import Ints
 from graphdoor.data.comparing.listing import changed_columns, comparable, differences
 from graphdoor.data.given import Given
 from graphdoor.data.tables.assemble import Tables
+from graphdoor.data.tables.nodes import INDEXES
 from graphdoor.data.tables.sheet import as_text
 from graphdoor.graph.alignment import filled_cells
 from graphdoor.graph.graph import Graph, Role
@@ -91,8 +92,8 @@ def _named(names: Sequence[str], codes: Ints) -> pl.Series:
 def _value_columns(tables: Tables) -> dict[str, pl.Series]:
     nodes = tables.nodes
     compared_otherwise = {nodes.id, nodes.label, nodes.split.column, *nodes.split.masks}
-    columns = nodes.sheet.columns.items()
-    return {name: column for name, column in columns if name not in compared_otherwise}
+    left_out = {*compared_otherwise, *INDEXES}  # A frame's row numbers shift with any new row.
+    return {name: column for name, column in nodes.sheet.columns.items() if name not in left_out}
 
 
 def _listed(tables: Tables) -> tuple[Any, Sequence[str]]:

@@ -45,7 +45,7 @@ class NodeCells:
             marker = self.schema.markers.get(features[0])
             parts = features if marker is None else [*features, marker]
             changed = [rows[starts[part] : starts[part + 1]] for part in parts]
-            if any(map(len, changed)):
+            if any(map(len, changed)) and origin.column != self.tables.nodes.id:
                 nodes = np.unique(np.concatenate(changed))
                 texts = self._texts(origin, features, marker, nodes)
                 yield Cells(VALUE_RESET, origin.column, nodes, texts)

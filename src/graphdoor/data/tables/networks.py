@@ -63,9 +63,12 @@ def _scalars(column: pl.Series, whole: tuple[str | None, ...]) -> list[pl.Series
     if column.name in whole or column.dtype != pl.List:
         return [column]
     lengths = column.list.len().drop_nulls().unique()
-    if len(lengths) != 1:
+    if len(lengths) != 1 and column.dtype != pl.List(pl.String):
         return [column]
-    return [column.list.get(index).alias(f"{column.name}{index}") for index in range(lengths[0])]
+    indexes = range(max(lengths, default=0))
+    return [
+        column.list.get(index, null_on_oob=True).alias(f"{column.name}{index}") for index in indexes
+    ]
 
 
 def _distinct(columns: Iterable[pl.Series]) -> list[pl.Series]:

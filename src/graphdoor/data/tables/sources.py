@@ -99,7 +99,7 @@ def _unused_files(folder: Path, used: set[Path | None]) -> list[str]:
         path.name if place == folder else f"{place.name}/{path.name}"
         for place in sorted(places)
         for path in sorted(place.iterdir())
-        if path not in used and path.is_file() and is_table(path)
+        if path not in used and path.is_file() and (is_table(path) or path.name == "features.json")
     ]
     return [f"Files that are not used: {listed(unused)}."] * bool(unused)
 

@@ -13,7 +13,8 @@ from graphdoor.data.tables.values import without_missing
 from graphdoor.graph.limits import check_limit
 
 ELEMENT = r"[^\[\](){},\s]+"
-AS_TEXT = r"^\s*[\[({][\[\s]*[-+]?(\d|\.\d|nan|None)([\[\]\d\s,.eE+-]|nan|None)*[\])}]\s*$"
+NUMBERS = r"[\[\s]*[-+]?(\d|\.\d|nan|None)([\[\]\d\s,.eE+-]|nan|None)*"
+AS_TEXT = rf"^\s*(\[{NUMBERS}\]|\({NUMBERS}\)|\{{{NUMBERS}\}})\s*$"
 """As pandas, NumPy and databases write a vector into a CSV file."""
 
 

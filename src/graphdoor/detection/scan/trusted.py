@@ -27,6 +27,7 @@ class Changes:
 
     new: Ints
     edited: Ints
+    """They have another value in a column that the owner has not said to ignore."""
     relabelled: Ints
     """They have a label, and had another or none."""
     rewired: Ints
@@ -51,9 +52,13 @@ class Changes:
         edges = of_kind(*EDGE_CHANGES).filter(
             ~pl.col("id").is_in(in_one_copy) & ~pl.col("what").is_in(in_one_copy)
         )
+        values = of_kind("value changed")
+        if tables := new.tables:
+            ignored = list(map(tables.nodes.sheet.require, tables.settings.ignore_columns))
+            values = values.filter(~pl.col("what").is_in(ignored))
         return cls(
             new=rows(of_kind("node added")["id"]),
-            edited=rows(of_kind("value changed")["id"]),
+            edited=rows(values["id"]),
             relabelled=rows(of_kind("label changed", "label added")["id"]),
             rewired=rows(pl.concat([edges["id"], edges["what"]])),
             table=table,
