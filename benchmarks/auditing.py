@@ -17,11 +17,12 @@ from timing import SHARED, row, table
 import graphdoor as gd
 from graphdoor.data.datasets import DATASETS
 from graphdoor.evaluation.settings import SweepSettings
+from graphdoor.evaluation.setup import Setup
 from graphdoor.evaluation.summary import verdict
 from graphdoor.evaluation.sweeps.cell import Cell
 from graphdoor.evaluation.sweeps.engine import complete
 from graphdoor.evaluation.sweeps.store import Store
-from graphdoor.evaluation.trial import Setup, run_trial
+from graphdoor.evaluation.trial import run_trial
 
 TABLES = {
     "facebook": ("facebook_page_page", {"label_column": "page_type"}),

@@ -13,8 +13,7 @@ import psutil
 from timing import against, duration, row, table
 
 import graphdoor as gd
-from graphdoor.defenses.registry import DEFENSES
-from graphdoor.settings import catalogue
+from graphdoor import registry
 
 GRAPHDOOR = Path(sys.executable).with_name("graphdoor")
 HEADLINE = "run krait --data cora --source citeseer --seeds 5"
@@ -78,11 +77,11 @@ def whole_runs(yardstick):
 def methods(_):
     """A defence or detector runs with the cheapest attack."""
     table("One seed on PubMed of", "Time", "Peak memory", "Target")
-    lines = [name for name in catalogue.ATTACKS if name != "krait"]
-    for name, kind in DEFENSES.items():
-        attack = "krait --sample 3000" if kind().objection(gd.Inductive()) else "sba"
+    lines = [name for name in registry.ATTACKS if name != "krait"]
+    for name, entry in registry.DEFENSES.items():
+        attack = "krait --sample 3000" if entry.load()().objection(gd.Inductive()) else "sba"
         lines.append(f"{attack} --defense {name}")
-    lines += [f"sba --detector {name}" for name in catalogue.DETECTORS]
+    lines += [f"sba --detector {name}" for name in registry.DETECTORS]
     lines += ["krait", "krait --prompt gpf", "krait --prompt gpf-plus"]
     lines.append("krait --mode all-to-all --triggers per-pair")
     for line in lines:

@@ -14,7 +14,7 @@ from graphdoor.base import cache
 from graphdoor.base.progress import listen
 from graphdoor.graph.egos import ego_networks
 from graphdoor.graph.projection import fit_projection
-from graphdoor.victims.base import Attachment, Tamper
+from graphdoor.victims.tokens import Attachment, Tamper
 
 REPEATS = 3
 LARGE = "synthetic:nodes=100000,edges=1000000,features=128"

@@ -13,23 +13,34 @@ from graphdoor.models.weights import initial_weights
 LAYERS = {"gcn": nn.GCNConv, "gat": nn.GATConv, "sage": nn.SAGEConv, "gt": nn.TransformerConv}
 
 
-class TwoLayers(torch.nn.Module):
+def gin(inputs, outputs):
+    linear, inner = torch.nn.Linear, max(outputs, 32)
+    return nn.GINConv(
+        torch.nn.Sequential(linear(inputs, inner), torch.nn.ReLU(), linear(inner, outputs))
+    )
+
+
+class Layers(torch.nn.Module):
     def __init__(self, model, weights):
         super().__init__()
-        self.first = LAYERS[model](*weights["first.values"].shape).double()
-        self.last = LAYERS[model](*weights["last.values"].shape).double()
-        self.ours = {}
+        self.convs, self.ours = torch.nn.ModuleDict(), {}
+        for name in [*sorted({name.partition(".")[0] for name in weights} - {"last"}), "last"]:
+            values = weights[f"{name}.values"]
+            widths = len(values), weights.get(f"{name}.outer", values).shape[1]
+            self.convs[name] = (gin if model == "gin" else LAYERS[model])(*widths).double()
         for name, array in weights.items():
             layer, _, ours = name.partition(".")
-            parameter = self.get_parameter(f"{layer}.{BACKBONES[model].pyg_names[ours]}")
+            parameter = self.convs.get_parameter(f"{layer}.{BACKBONES[model].pyg_names[ours]}")
             parameter.data = torch.tensor(array.T).double().reshape(parameter.shape)
             self.ours[name] = parameter, array.shape
 
-    def hidden(self, x, edge_index):
-        return torch.nn.functional.leaky_relu(self.first(x, edge_index))
+    def hidden(self, x, *edges, masks=(1, 1, 1)):
+        for conv, mask in zip(list(self.convs.values())[:-1], masks, strict=False):
+            x = torch.nn.functional.leaky_relu(conv(x, *edges)) * mask
+        return x
 
-    def forward(self, x, edge_index, mask=1):
-        return self.last(self.hidden(x, edge_index) * mask, edge_index)
+    def forward(self, x, *edges, masks=(1, 1, 1)):
+        return self.convs["last"](self.hidden(x, *edges, masks=masks), *edges)
 
     def gradients(self):
         return {
@@ -63,7 +74,7 @@ def embed(network, adjacency, features, members, token_sets):
 
 def random_weights(model, widths, rng):
     """With no bias left at zero, where a missing one would go unnoticed."""
-    weights = initial_weights(BACKBONES[model], *widths, rng)
+    weights = initial_weights(BACKBONES[model], widths, rng)
     return {name: w + rng.normal(0, 0.1, w.shape).astype("f4") for name, w in weights.items()}
 
 

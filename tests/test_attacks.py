@@ -10,7 +10,7 @@ import torch
 import graphdoor as gd
 from graphdoor.attacks.krait.selection import select_hosts
 from graphdoor.base import cache
-from graphdoor.evaluation.trial import Setup
+from graphdoor.evaluation.setup import Setup
 
 PROMPT = gd.PromptTuning(rounds=2, pretrain_steps=3, pretrain_batch_size=16)
 SEMI = gd.SemiSupervised(pretrain_epochs=30, epochs=20)
@@ -39,7 +39,7 @@ def plant(attack, pipeline, graph, seed=0):
 
 
 def trained_weights(model):
-    return {name: vars(model).get(name) for name in ("weights", "encoder", "prompt", "head")}
+    return model.stored_arrays()
 
 
 @every_attack

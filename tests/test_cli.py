@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import graphdoor as gd
+from graphdoor import registry
 from graphdoor.cli.main import main
 
 DATA = "--data synthetic:nodes=400,features=200,classes=4"
@@ -132,12 +133,19 @@ def test_the_cache_can_be_inspected_and_cleared(graphdoor, empty_cache):
     assert "0 entries" in graphdoor("cache show")[1]
 
 
-@pytest.mark.parametrize("line", ["--help", "run krait --help", "list", "run percba --data coar"])
-def test_help_and_argument_errors_import_no_numerical_library(line):
+@pytest.mark.parametrize(
+    ("line", "slow"),
+    [
+        *((line, "numpy") for line in ("--help", "run --help", "list", "scan coar")),
+        *((f"run {name} --help", "numba") for name in registry.ATTACKS),
+        ("run percba --data coar", "numba"),
+    ],
+)
+def test_help_and_argument_errors_import_no_slow_library(line, slow):
     command = [sys.executable, "-X", "importtime", "-m", "graphdoor", *line.split()]
     imported = set(subprocess.run(command, capture_output=True, text=True).stderr.split())
     assert "cyclopts" in imported
-    assert imported.isdisjoint({"numpy", "torch", "polars"})
+    assert imported.isdisjoint({slow, "torch", "polars"})
 
 
 def test_ctrl_c_exits_with_130_and_leaves_nothing(tmp_path):

@@ -6,10 +6,7 @@ import numpy as np
 import pytest
 
 import graphdoor as gd
-from graphdoor.defenses.registry import DEFENSES
-from graphdoor.detection.registry import DETECTORS
-from graphdoor.evaluation.methods import ATTACKS
-from graphdoor.settings import catalogue
+from graphdoor import registry
 
 CLASSIFIER = gd.Inductive(epochs=20)
 PROMPTED = gd.PromptTuning(rounds=1, pretrain_steps=0)
@@ -21,12 +18,14 @@ BRIEFLY = {
     "rounds": 3,
     "votes": 3,
 }
-METHODS = ATTACKS | DEFENSES | DETECTORS
+METHODS = registry.ATTACKS | registry.DEFENSES | registry.DETECTORS
 
 
-def test_the_catalogue_lists_every_method():
-    listed = catalogue.ATTACKS, catalogue.DEFENSES, catalogue.DETECTORS
-    assert list(map(set, listed)) == [set(ATTACKS), set(DEFENSES), set(DETECTORS)]
+@pytest.mark.parametrize("name", METHODS)
+def test_a_registered_method_has_its_name_a_docstring_and_a_public_class(name):
+    kind = METHODS[name].load()
+    assert (kind.name, bool(kind.__doc__)) == (name, True)
+    assert getattr(gd, kind.__name__) is kind
 
 
 @pytest.mark.parametrize("victim", [CLASSIFIER, PROMPTED], ids=lambda victim: victim.name)
@@ -35,20 +34,31 @@ def test_a_method_keeps_the_contract_or_says_why_it_cannot(name, victim, monkeyp
     # A cache that cannot be written makes both of the contract's runs do the work.
     (tmp_path / "file").touch()
     monkeypatch.setenv("GRAPHDOOR_CACHE", str(tmp_path / "file"))
-    method = METHODS[name].pick(BRIEFLY)
-    if isinstance(method, gd.Attack):
-        possible = (name == "krait") == (victim is PROMPTED)
-        check, arguments = gd.check_attack, {"most_hosts": 16}
-    elif isinstance(method, gd.Defense):
-        others = ("rigbd", "noisy-gnn"), ("gnn-svd", "noisy-fea", "noisy-emb")
-        possible, check, arguments = name not in others[victim is CLASSIFIER], gd.check_defense, {}
+    method = METHODS[name].load().pick(BRIEFLY)
+    if isinstance(method, gd.Defense):
+        possible, check, arguments = not method.objection(victim), gd.check_defense, {}
     else:
-        possible, check, arguments = True, gd.check_detector, {}
+        possible = method.requires <= victim.offers
+        is_attack = isinstance(method, gd.Attack)
+        check, arguments = (
+            (gd.check_attack, {"most_hosts": 16}) if is_attack else (gd.check_detector, {})
+        )
     if possible:
         check(method, victim, **arguments)
     else:
         with pytest.raises(gd.GraphdoorError, match="; use "):
             check(method, victim, **arguments)
+
+
+def test_which_victim_each_defence_refuses():
+    def refusing(victim):
+        defenses = registry.DEFENSES.items()
+        return {name for name, entry in defenses if entry.load()().objection(victim)}
+
+    assert refusing(CLASSIFIER) >= {"gnn-svd", "noisy-fea", "noisy-emb"}
+    assert refusing(PROMPTED) >= {"rigbd", "noisy-gnn"}
+    assert not refusing(CLASSIFIER) & refusing(PROMPTED)
+    assert refusing(CLASSIFIER.replace(tuned=False)) >= {"gnnguard", "noisy-gnn"}
 
 
 def reachable(root):

@@ -7,8 +7,8 @@ from scipy.sparse import block_diag, csr_array
 import graphdoor as gd
 from graphdoor.defenses.base import Defense
 from graphdoor.kernels.edges import Edges
-from graphdoor.victims.base import Attachment, Tamper
-from graphdoor.victims.hooks import Subgraphs
+from graphdoor.victims.subgraphs import Subgraphs
+from graphdoor.victims.tokens import Attachment, Tamper
 
 BRIEF = gd.PromptTuning(rounds=1, pretrain_steps=0)
 TRIGGER = np.random.default_rng(0).normal(0, 0.3, (3, 100)).astype("f4")

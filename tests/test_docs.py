@@ -73,8 +73,8 @@ def briefly(desk, short_cache, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GRAPHDOOR_CACHE", str(short_cache))
     monkeypatch.setattr("graphdoor.base.progress.range", lambda n: range(min(n, 2)), raising=False)
-    monkeypatch.setattr("graphdoor.auditing.audit.CHEAPEST_FIRST", ("sba",))
-    monkeypatch.setattr("graphdoor.auditing.audit.HOST_SHARES", (0.001,))
+    monkeypatch.setattr("graphdoor.auditing.audit.applicable_attacks", lambda victim: ["sba"])
+    monkeypatch.setattr("graphdoor.attacks.base.HOST_SHARES", (0.001,))
     for module in ("evaluation.run", "evaluation.sweeps.engine", "auditing.audit"):
         monkeypatch.setattr(f"graphdoor.{module}.affordable_jobs", lambda _: 1)
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 from pytest import approx  # noqa: PT013
-from torch.nn.functional import cosine_similarity
 
 import graphdoor as gd
 from graphdoor.attacks.classes import Classes
@@ -17,10 +16,10 @@ from graphdoor.attacks.percba.selection import centrality
 from graphdoor.attacks.percba.stealth import stealth
 from graphdoor.graph.egos import ego_networks
 from graphdoor.graph.homophily import local_subgraph_homophily
+from graphdoor.graph.layout import Layout
 from graphdoor.graph.prompted import Tokens, attach
-from graphdoor.victims.graphcl import contrastive_loss
-from graphdoor.victims.node_model import NodeModel
-from graphdoor.victims.node_training import pseudo_labels
+from graphdoor.victims.full_batch.training import pseudo_labels
+from graphdoor.victims.prompts.graphcl import contrastive_loss
 
 RNG = np.random.default_rng(0)
 
@@ -91,15 +90,10 @@ def test_krait_15_centroid_constraint():
     labels, hosts = np.array([0, 0, 1, 0, 0, 0]), np.array([3, 4, 5])
     embeddings = floats([[3, 1], [1, -1], [0, 5], [2, 1], [-1, 0.5], [-1, 3]])
     constraint = CentroidConstraint(labels, hosts, np.array([1, 1]), alpha=10, beta=1.3)
-    found = constraint(np.arange(6), embeddings)(hosts, embeddings[hosts])
-
-    z = torch.tensor(embeddings[hosts], requires_grad=True)
-    victim, target = torch.tensor([[2.0, 0]]), torch.tensor([[0, 5.0]])
-    (
-        10 * (1.3 - cosine_similarity(z, target) + cosine_similarity(z, victim)).relu().mean()
-    ).backward()
-    np.testing.assert_allclose(found, z.grad, atol=1e-6)
-    assert found.any(axis=1).tolist() == [True, False, True]
+    loss = constraint(np.arange(6), embeddings)(hosts, torch.tensor(embeddings[hosts]))
+    # The clean centroids are (2, 0) and (0, 5). The second host is already beyond the margin.
+    shortfalls = 1.3 - (1 - 2) / sqrt(5), 0, 1.3 - (3 + 1) / sqrt(10)
+    assert loss.item() == approx(10 * sum(shortfalls) / 3)
 
 
 def test_percba_3_centrality():
@@ -131,7 +125,8 @@ def transparent():
     features = [[0, 1, 1, 1], [1, 0, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]]
     graph = gd.Graph.from_edges([], features, [0, 1, -1, -1], roles=[1, 1, 0, 0])
     first = {"first.values": np.eye(4, dtype="f4"), "first.skip_bias": np.ones((1, 4), "f4")}
-    return graph, NodeModel(gd.SemiSupervised(), first)
+    last = {name.replace("first", "last"): array for name, array in first.items()}
+    return graph, gd.SemiSupervised().model_from(first | last, 0, Layout())
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from pytest import approx  # noqa: PT013
 import graphdoor as gd
 from graphdoor.base.progress import listen
 from graphdoor.evaluation.intervals import of_difference, of_rate, over_seeds
-from graphdoor.evaluation.metrics import is_collapsed, quality
 from graphdoor.evaluation.summary import summarise, verdict
 from graphdoor.evaluation.workers import run_all
+from graphdoor.tasks.metrics import is_collapsed, quality
 
 SEMI = gd.SemiSupervised(pretrain_epochs=30, epochs=20)
 PROMPT = gd.PromptTuning(rounds=2, pretrain_steps=3)
@@ -35,19 +35,22 @@ def test_an_interval_covers_both_few_nodes_and_unsteady_seeds():
 
 
 @pytest.mark.parametrize(
-    ("asrs", "control", "collapsed", "expected"),
+    ("asrs", "control", "untriggered", "expected"),
     [
-        ([0.8, 0.9, 0.85], 0.05, False, "backdoor"),
-        ([0.9, 0.9, 0.9], 0.9, False, "evasion"),
-        ([0.9, 0.9, 0.9], 0.5, False, "both"),
-        ([0.13, 0.13, 0.13], 0.05, False, "no effect"),
-        ([0.9, 0.05, 0.05], 0.05, False, "no effect"),
-        ([1, 1, 1], 0.05, True, "collapsed"),
+        ([0.8, 0.9, 0.85], 0.05, 0.04, "backdoor"),
+        ([0.8, 0.9, 0.85], 0.05, 0.4, "backdoor"),
+        ([0.9, 0.9, 0.9], 0.9, 0.04, "evasion"),
+        ([0.9, 0.9, 0.9], 0.5, 0.04, "both"),
+        ([0.45, 0.45, 0.45], 0.04, 0.45, "poisoning"),
+        ([0.07, 0.07, 0.07], 0.05, 0.04, "no effect"),
+        ([0.13, 0.13, 0.13], 0.05, 0.04, "undecided"),
+        ([0.9, 0.05, 0.05], 0.05, 0.04, "undecided"),
+        ([1, 1, 1], 0.05, 1, "collapsed"),
     ],
 )
-def test_verdicts(asrs, control, collapsed, expected):
-    same = {"seed": 0, "hosts": [], "attacked": 500, "tested": 500, "collapsed": collapsed}
-    same |= {"accuracy": 0.8, "control_accuracy": 0.8, "control_clean_rate": 0.04}
+def test_verdicts(asrs, control, untriggered, expected):
+    same = {"seed": 0, "attacked": 500, "tested": 500, "collapsed": untriggered == 1}
+    same |= {"clean_rate": untriggered, "control_clean_rate": 0.04}
     same |= {"control_asr": control, "evasion": control - 0.04, "amc": None}
     trials = [{"asr": asr, "lift": asr - control, **same} for asr in asrs]
     assert verdict(trials) == expected

@@ -7,65 +7,74 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from plain import assert_close, awkward_graphs
-from scipy.sparse import csr_array, random_array
+from scipy.sparse import csr_array, diags_array, random_array
 
-import graphdoor as gd
 from graphdoor.graph.egos import ego_networks
 from graphdoor.graph.prompted import Tokens, attach
 from graphdoor.kernels.edges import Edges
 from graphdoor.kernels.pointwise import Adam, Dropout, cross_entropy_gradient
 from graphdoor.models.architecture import architecture
+from graphdoor.models.names import CLASSIFIERS
 
 both_paths = pytest.mark.parametrize("tuned", [True, False], ids=["tuned", "general"])
 WIDTH = 23  # 16 + 4 + 2 + 1, so that rows are held in pieces of several sizes.
 
 
-def graph_of(adjacency, density, rng):
-    """Built directly, which keeps the self-loops that `from_edges` would drop."""
-    size = adjacency.shape[0]
-    features = csr_array(random_array((size, 12), density=density, dtype="f4", rng=rng))
-    return gd.Graph(adjacency, features, np.zeros(size, int), ("a",), np.arange(size))
+def network_on(model, tuned, adjacency, density, rng):
+    """The network on random features, with those features."""
+    adjacency = csr_array(adjacency - diags_array(adjacency.diagonal()))
+    adjacency.eliminate_zeros()
+    features = csr_array(
+        random_array((adjacency.shape[0], 12), density=density, dtype="f4", rng=rng)
+    )
+    network = architecture(model, device="cpu", tuned=tuned).classifier(
+        features, Edges.of(adjacency)
+    )
+    return network, features, plain.edge_index(adjacency)
 
 
 @both_paths
-@pytest.mark.parametrize("model", ["gcn", "gat", "sage"])
-@given(awkward_graphs(), st.sampled_from([0.1, 0.9]), st.sampled_from([0, 0.5]))
-def test_classifier(model, tuned, drawn, density, rate):
+@pytest.mark.parametrize("model", CLASSIFIERS)
+@given(awkward_graphs(), st.sampled_from([0.1, 0.9]), st.sampled_from([0, 0.5]), st.integers(1, 2))
+def test_classifier(model, tuned, drawn, density, rate, hidden_layers):
     adjacency, rng = drawn
-    graph = graph_of(adjacency, density, rng)
-    weights = plain.random_weights(model, (12, WIDTH, 3), rng)
-    dropout = Dropout.draw(graph.num_nodes * WIDTH, rate, rng)
-    network = architecture(model, device="cpu", tuned=tuned).classifier(graph)
-    logits, pullback = network.logits(weights, dropout)
+    network, features, edge_index = network_on(model, tuned, adjacency, density, rng)
+    weights = plain.random_weights(model, (12, *[WIDTH] * hidden_layers, 3), rng)
+    dropout = Dropout.draw(features.shape[0] * WIDTH * hidden_layers, rate, rng)
+    logits, hidden, pullback = network.forward(weights, dropout)
 
-    oracle, x = plain.TwoLayers(model, weights), torch.tensor(graph.features.toarray()).double()
-    mask = torch.tensor((dropout.draws >= 256 * rate).reshape(-1, WIDTH) / (1 - rate))
-    expected = oracle(x, plain.edge_index(adjacency), mask)
-    direction = rng.normal(size=logits.shape).astype("f4")
-    expected.backward(torch.tensor(direction).double())
-    assert_close(logits, expected)
-    gradients = pullback(direction)
+    oracle, x = plain.Layers(model, weights), torch.tensor(features.toarray()).double()
+    masks = torch.tensor(
+        (dropout.draws >= 256 * rate).reshape(hidden_layers, -1, WIDTH) / (1 - rate)
+    )
+    expected = oracle(x, edge_index, masks=masks), oracle.hidden(x, edge_index, masks=masks)
+    directions = [rng.normal(size=output.shape).astype("f4") for output in (logits, hidden)]
+    torch.autograd.backward(expected, [torch.tensor(d).double() for d in directions])
+    assert_close(logits, expected[0])
+    assert_close(hidden, expected[1])
+    gradients = pullback(*directions)
     for name, gradient in oracle.gradients().items():
         assert_close(gradients[name], gradient)
 
 
 @both_paths
-@pytest.mark.parametrize("model", ["gcn", "gat", "sage"])
-@given(awkward_graphs())
-def test_perturbed_hidden_layer(model, tuned, drawn):
+@pytest.mark.parametrize("model", CLASSIFIERS)
+@given(awkward_graphs(), st.booleans(), st.integers(1, 2))
+def test_gradients_for_perturbed_features(model, tuned, drawn, logits, hidden_layers):
     adjacency, rng = drawn
-    graph = graph_of(adjacency, 0.2, rng)
-    weights = plain.random_weights(model, (12, WIDTH, 3), rng)
-    added = csr_array(random_array(graph.features.shape, density=0.3, dtype="f4", rng=rng))
-    network = architecture(model, device="cpu", tuned=tuned).classifier(graph)
-    hidden, pullback = network.perturbed(weights, Edges.of(added))(added.data)
+    network, features, edge_index = network_on(model, tuned, adjacency, 0.2, rng)
+    weights = plain.random_weights(model, (12, *[WIDTH] * hidden_layers, 3), rng)
+    added = csr_array(random_array(features.shape, density=0.3, dtype="f4", rng=rng))
+    change = torch.tensor(added.data, requires_grad=True)
+    output = network.perturbed(weights, Edges.of(added), logits=logits)(change)
 
-    x = torch.tensor((graph.features + added).toarray()).double().requires_grad_()
-    expected = plain.TwoLayers(model, weights).hidden(x, plain.edge_index(adjacency))
-    direction = rng.normal(size=hidden.shape).astype("f4")
-    expected.backward(torch.tensor(direction).double())
-    assert_close(hidden, expected)
-    assert_close(pullback(direction), x.grad[added.nonzero()])
+    x, oracle = torch.tensor((features + added).toarray()).double(), plain.Layers(model, weights)
+    expected = (oracle if logits else oracle.hidden)(x.requires_grad_(), edge_index)
+    direction = torch.tensor(rng.normal(size=output.shape))
+    expected.backward(direction)
+    output.backward(direction.float())
+    assert_close(output.detach(), expected)
+    assert_close(change.grad, x.grad[added.nonzero()])
 
 
 def check_encoder(model, tuned, adjacency, features, token_sets, centres, size, rng):
@@ -76,7 +85,7 @@ def check_encoder(model, tuned, adjacency, features, token_sets, centres, size, 
     network = architecture(model, device="cpu", tuned=tuned).encoder()
     batch = attach(egos, chosen, features, Tokens(token_sets), self_loops=network.self_loops)
 
-    oracle = plain.TwoLayers(model, weights)
+    oracle = plain.Layers(model, weights)
     leaves = [torch.tensor(tokens).double().requires_grad_() for tokens in token_sets]
     members = np.split(egos.nodes, egos.starts[1:-1])
     expected = torch.stack(

@@ -81,7 +81,7 @@ def test_own_methods_work_in_a_sweep(tmp_path):
     lifts = dict(rows.group_by("defense").agg(pl.col("lift").mean()).rows())
     assert rows["error"].null_count() == len(rows) == 8
     assert lifts["none"] > lifts["blank-crowded-rows"]
-    assert "AUROC of crowded-rows" in gd.write_report(tmp_path).sections[0].tables[0].headings
+    assert "AUROC of crowded-rows" in gd.write_report(tmp_path).sections[1].tables[0].headings
 
 
 def test_an_entry_point_names_a_method(tmp_path, monkeypatch, capsys):
@@ -167,7 +167,7 @@ def test_a_users_encoder_gives_the_same_embeddings_as_their_module(small, tmp_pa
         return nn.Sequential("x, edges", [*steps, (layer(outputs, outputs), "x, edges -> x")])
 
     save_file(module(100, 100).state_dict(), file := tmp_path / "encoder.safetensors")
-    victims = [PROMPT.replace(model=kind, encoder=file) for kind in (model, module)]
+    victims = [gd.PromptTuning(model=kind, encoder=file) for kind in (model, module)]
     tuned, own = (victim.untuned(small, 0).embed(small, small.ids) for victim in victims)
     np.testing.assert_allclose(tuned, own, atol=1e-4)
     with pytest.raises(gd.GraphdoorError, match="shape"):

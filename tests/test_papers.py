@@ -7,6 +7,7 @@ import pytest
 
 import graphdoor as gd
 from graphdoor.evaluation.sweeps.store import Entry, Record
+from graphdoor.papers import catalogue
 from graphdoor.papers.artefact import published
 from graphdoor.papers.judging import change_claim, claim, judge
 from graphdoor.papers.krait.sensitivity import LabelPadded
@@ -14,7 +15,6 @@ from graphdoor.papers.krait.studies import geometry
 from graphdoor.papers.percba.cells import cell
 from graphdoor.papers.percba.sensitivity import FarApart
 from graphdoor.papers.reproduce import ARTEFACTS
-from graphdoor.settings import catalogue
 
 
 def entry(paper=None, **rates):

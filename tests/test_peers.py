@@ -1,4 +1,5 @@
 import numpy as np
+import plain
 import pytest
 import torch
 from scipy.special import softmax
@@ -6,14 +7,12 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import graphdoor as gd
 from graphdoor.attacks.injection.surrogate import Surrogate
-from graphdoor.defenses.registry import defended
-from graphdoor.evaluation.trial import Setup
+from graphdoor.evaluation.methods import defended
+from graphdoor.evaluation.setup import Setup
 from graphdoor.graph.similarity import edge_cosines, edge_jaccard
 from graphdoor.kernels.pointwise import cross_entropy_gradient
-from graphdoor.models.backbones import GCN
-from graphdoor.models.weights import initial_weights
-from graphdoor.victims.base import Attachment
-from graphdoor.victims.gpf import add_mixture
+from graphdoor.victims.prompts.gpf import add_mixture
+from graphdoor.victims.tokens import Attachment
 
 RNG = np.random.default_rng
 
@@ -26,7 +25,7 @@ def test_the_inductive_split_has_the_published_counts(real):
     setup = Setup.make(gd.SBA(), gd.Inductive(), real("cora"), seed=3)
     assert setup.truth.role_sizes()["train"] == 541
     assert (len(setup.tested), len(setup.attacked)) == (270, 225)
-    np.testing.assert_allclose(setup.truth.features.sum(axis=1), 1, rtol=1e-5)
+    np.testing.assert_allclose(setup.truth.scaled_features.sum(axis=1), 1, rtol=1e-5)
 
 
 def test_inductive_training_learns_nothing_from_test_nodes(small):
@@ -37,20 +36,29 @@ def test_inductive_training_learns_nothing_from_test_nodes(small):
 
 
 def test_the_surrogate_is_a_gcn_on_the_injected_graph(small):
-    from torch_geometric.nn.conv.gcn_conv import gcn_norm
+    """In its output, and in its gradients for the weights, the triggers' rows and their links."""
+    carriers, weights = np.array([50, 3, 7]), plain.random_weights("gcn", (200, 8, 4), RNG(1))
+    given = RNG(0).normal(size=(3, 3, 200)), np.tile([1.0, 0, 1], (3, 1))
+    direction = torch.tensor(RNG(2).normal(size=(409, 4)))
+    tensors = {name: torch.tensor(array, requires_grad=True) for name, array in weights.items()}
+    ours = [torch.tensor(array, dtype=torch.float32, requires_grad=True) for array in given]
+    logits = Surrogate(small)(tensors, carriers, *ours)[1]
+    logits.backward(direction.float())
 
-    rows, links = RNG(0).normal(size=(3, 200)).astype("f4"), np.array([True, False, True])
-    carriers, weights = np.array([3, 50, 7]), initial_weights(GCN(), 200, 8, 4, RNG(1))
-    weights = {name: torch.tensor(array) + 0.01 for name, array in weights.items()}
-    data = gd.to_pyg(gd.SubgraphTrigger.fixed(rows, links)(small, carriers).graph)
-    matrix = torch.zeros(409, 409)
-    pairs, matrix[*pairs] = gcn_norm(data.edge_index, num_nodes=409)
-    hidden = (matrix @ data.x @ weights["first.values"] + weights["first.skip_bias"]).relu()
-    expected = matrix @ hidden @ weights["last.values"] + weights["last.skip_bias"]
-    given = torch.tensor(rows).expand(3, -1, -1), torch.tensor(links).float().expand(3, -1)
-    np.testing.assert_allclose(
-        Surrogate(small)(weights, carriers, *given)[1], expected[:400], atol=1e-4
-    )
+    rows, links = (torch.tensor(array, requires_grad=True) for array in given)
+    whole = gd.SubgraphTrigger.fixed(given[0][0], np.ones(3))(small, carriers).graph
+    data, oracle = gd.to_pyg(whole), plain.Layers("gcn", weights)
+    low, high = data.edge_index.sort(dim=0).values - 400
+    link = (low // 3 * 3 + low % 3 + high % 3 - 1).clamp(0, 8)
+    edge_weight = torch.where(low >= 0, links.flatten()[link], 1)
+    x = torch.cat([data.x[:400].double(), rows.flatten(0, 1)])
+    expected = oracle(x, data.edge_index, edge_weight)
+    expected.backward(direction)
+    plain.assert_close(logits.detach(), expected)
+    for leaf, oracles in zip(ours, (rows, links), strict=True):
+        plain.assert_close(leaf.grad, oracles.grad)
+    for name, gradient in oracle.gradients().items():
+        plain.assert_close(tensors[name].grad, gradient)
 
 
 def test_injected_nodes_get_ids_of_their_own(small):
@@ -82,13 +90,13 @@ def test_gradients_under_constant_edge_factors(small, model):
     victim = Uneven()(gd.SemiSupervised(model=model, pretrain_epochs=5, epochs=0))
     weights, network = (
         victim.fit(victim.split(small, 0), 0).weights,
-        victim.architecture.classifier(small),
+        victim.classifier(small)[0],
     )
-    logits, pullback = network.logits(weights)
+    logits, _, pullback = network.forward(weights)
     gradients = pullback(cross_entropy_gradient(logits, small.labels, np.ones(400, "f4")))
     for name, gradient in gradients.items():
         step = gradient / np.linalg.norm(gradient) * 0.01
-        moved = (network.logits(weights | {name: weights[name] + at})[0] for at in (step, -step))
+        moved = (network.forward(weights | {name: weights[name] + at})[0] for at in (step, -step))
         up, down = (
             -np.log(softmax(at.astype(float), 1)[range(400), small.labels]).sum() for at in moved
         )

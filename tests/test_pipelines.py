@@ -6,7 +6,7 @@ import torch
 import graphdoor as gd
 from graphdoor.base.streams import stream
 from graphdoor.graph.egos import ego_networks
-from graphdoor.victims.base import Attachment, Tamper
+from graphdoor.victims.tokens import Attachment, Tamper
 
 BRIEF = {"rounds": 2, "pretrain_steps": 3, "pretrain_batch_size": 16}
 
@@ -62,7 +62,7 @@ def test_a_tampered_round_equals_a_plain_pytorch_one(small, before_prompt):
         torch.tensor(array).double().requires_grad_()
         for array in (start.prompt, foreign, start.head["matrix"], start.head["bias"])
     )
-    encoder, features = plain.TwoLayers("gt", start.encoder), graph.features @ start.projection
+    encoder, features = plain.Layers("gt", start.encoder), graph.features @ start.projection
     egos = ego_networks(graph.edges, nodes, 2, pipeline.ego_size)
     members, batches = np.split(egos.nodes, egos.starts[1:-1]), stream(0, "batches")
     on_hosts = [trigger, prompt] if before_prompt else [prompt, trigger]

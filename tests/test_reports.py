@@ -9,9 +9,9 @@ import graphdoor as gd
 from graphdoor.cli.main import main
 from graphdoor.evaluation.document import Table
 from graphdoor.evaluation.sweeps.store import Store
+from graphdoor.papers import catalogue
 from graphdoor.papers.reproduce import reproduction_document
 from graphdoor.report.markup import as_csv, as_latex
-from graphdoor.settings import catalogue
 
 STORED = Path(__file__).parent / "stored"
 NAMES = ("<script>alert(1)</script>", "=1+1", "$a_b$ & \\c", "[x](y) | *z*")

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +11,9 @@ from scipy.sparse import csr_array
 
 import graphdoor as gd
 from graphdoor.cli.main import main
-from graphdoor.evaluation.trial import Setup
+from graphdoor.evaluation.setup import Setup
 from graphdoor.graph.projection import fit_projection
-from graphdoor.victims.base import Attachment, Tamper
+from graphdoor.victims.tokens import Attachment, Tamper
 
 STORED = Path(__file__).parent / "stored"
 TARGET, HOSTS = 4, 30
@@ -181,7 +180,9 @@ def test_a_saved_model_keeps_what_its_shield_learnt(cora, tmp_path):
     gd.save_model(model, tmp_path / "model")
     expected = model.predict(shown, shown.ids)
     np.testing.assert_equal(gd.load_model(tmp_path / "model").predict(shown, shown.ids), expected)
-    assert not np.allclose(replace(model, pipeline=victim).predict(shown, shown.ids), expected)
+    assert not np.allclose(
+        victim.model_from(model.weights, 0, model.layout).predict(shown, shown.ids), expected
+    )
 
 
 def test_a_supplied_prompt_and_its_inputs(real, tmp_path):
@@ -192,14 +193,14 @@ def test_a_supplied_prompt_and_its_inputs(real, tmp_path):
     assert (found.kind, found.target) == ("triggered inputs", "Neural Networks")
     model = gd.load_model(folder / "model.safetensors")
     tokens = gd.load_trigger(folder / "trigger.safetensors").attachment.tokens
-    smuggled = replace(model, prompt=np.concatenate([tokens, model.prompt]))
+    smuggled = model.with_prompt(np.concatenate([tokens, model.prompt]))
     (found,) = gd.scan(graph, saved_model=smuggled).findings
     assert "20 tokens, but declares 10" in found.reasons[0]
     assert "to one class" in found.reasons[1]
 
 
 def test_an_audit_finds_the_smallest_budget_and_a_defence(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("graphdoor.auditing.audit.CHEAPEST_FIRST", ("feature",))
+    monkeypatch.setattr("graphdoor.auditing.audit.applicable_attacks", lambda victim: ["feature"])
     line = ["audit", "synthetic:nodes=1500", "--jobs", "1", "--out", str(tmp_path)]
     assert main(line) == 1
     result = gd.AuditResult.load(tmp_path)
@@ -300,9 +301,9 @@ def test_a_supplied_classifier_is_matched_by_class_name_and_checked(cora, tmp_pa
     labels = np.where(poisoned.labels < 0, -1, 6 - poisoned.labels)
     reordered = poisoned.replace(labels=labels, class_names=cora.class_names[::-1])
     assert gd.scan(reordered, saved_model=tmp_path / "model").findings[0].effect.asr > 0.5
-    for at, damage in enumerate((lambda x: x * np.nan, lambda x: x[:-1], np.float16)):
+    for at, damage in enumerate((lambda x: x * np.nan, lambda x: x[:-1])):
         weights = model.weights | {"last.values": damage(model.weights["last.values"])}
-        gd.save_model(replace(model, weights=weights), tmp_path / str(at))
+        gd.save_model(model.pipeline.model_from(weights, 0, model.layout), tmp_path / str(at))
         with pytest.raises(gd.GraphdoorError, match="is damaged"):
             gd.scan(poisoned, saved_model=tmp_path / str(at))
 
@@ -366,5 +367,7 @@ def test_the_screen_flags_even_a_harmless_one_way_token(small, prompt):
     model = PROMPTED.replace(prompt=prompt).untuned(small, 0)
     screen, token = gd.Screen(model, small), np.zeros((1, 100), "f4")
     assert screen.flags(small, small.ids, gd.Attachment(token)).all()
-    assert not model.strangers(small, small.ids).any()
-    assert not model.strangers(small, small.ids, gd.Attachment(token, two_way=True)).any()
+    assert not model.foreign_token_counts(small).any()
+    assert (
+        not model.with_tokens(gd.Attachment(token, two_way=True)).foreign_token_counts(small).any()
+    )

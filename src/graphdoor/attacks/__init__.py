@@ -1,1 +1,1 @@
-"""The attacks, one package per method."""
+"""The attacks. Each is a file or a small package, with its settings."""

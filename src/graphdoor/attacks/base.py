@@ -3,16 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from graphdoor.attacks.classes import Classes
 from graphdoor.base.arrays import Ints
+from graphdoor.base.errors import expect
 from graphdoor.base.settings import Method
 from graphdoor.graph.graph import Graph
-from graphdoor.victims.base import Attachment, Model, Pipeline, Tamper
-from graphdoor.victims.semi_supervised import SemiSupervised
+from graphdoor.victims.base import Victim
+from graphdoor.victims.capabilities import Capability
+from graphdoor.victims.full_batch.victim import SemiSupervised
+from graphdoor.victims.model import Model
+from graphdoor.victims.tokens import Attachment, Tamper
 
 Power = Literal["features", "edges", "nodes", "labels", "loss"]
+HOST_SHARES = (0.002, 0.005, 0.015, 0.04)
+"""The audit's rising budgets, as shares of all nodes."""
 
 
 class Input(NamedTuple):
@@ -22,8 +28,8 @@ class Input(NamedTuple):
     attachment: Attachment | None = None
 
 
-Trigger = Callable[[Graph, Ints], Input]
-"""Puts itself on the given nodes of a graph."""
+Trigger = Callable[[Graph, Ints], Any]
+"""A function that puts a trigger on some nodes of a graph, and returns a `Graph` or an `Input`."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +37,15 @@ class Planted:
     """What an attack leaves behind."""
 
     model: Model
+    """The poisoned model."""
     graph: Graph
-    """The poisoned graph that the model was trained on."""
+    """The poisoned graph that the model was trained on. Added nodes come after the owner's."""
     hosts: Ints
+    """The rows of the poisoned nodes."""
     triggers: dict[str, Trigger]
     """Each way to trigger the model. The first is the headline, and carries the verdict."""
     measure: Callable[[Ints], dict[str, float]] = field(default=lambda attacked: {})
-    """The paper's own metrics, given the attacked nodes."""
+    """Further metrics for the result, given the attacked nodes."""
     start: Model | None = None
     """The clean model that the victim went on from, if any. The control goes on from it too."""
     tampers: Sequence[Tamper] = ()
@@ -45,12 +53,17 @@ class Planted:
 
 
 class Attack(Method, ABC):
-    """Settings, and the attack that they describe. It never sees a test label."""
+    """An attack with its settings, which are its annotated attributes. It sees no test label."""
 
-    victim_kind: ClassVar[type[Pipeline]] = SemiSupervised
-    """What the command line and grids run it against."""
+    method_kind: ClassVar[str] = "attack"
+    requires: ClassVar[frozenset[Capability]] = frozenset()
+    """What a victim must offer. Any other victim is refused before training."""
+    victim_kind: ClassVar[type[Victim]] = SemiSupervised
+    """What the command line, grids and the leaderboard run it against."""
     halves_test_set: ClassVar[bool] = False
     """Whether half of the test nodes are attacked and half measure accuracy, or all do both."""
+    VARIANTS: ClassVar[dict[str, dict[str, Any]]] = {}
+    """Its columns in the leaderboard, each with its settings, if not just the defaults."""
 
     @property
     @abstractmethod
@@ -59,11 +72,31 @@ class Attack(Method, ABC):
 
     @abstractmethod
     def targets(self, classes: Classes) -> Ints:
-        """The class that each class is to be turned into: itself, if it is left alone."""
-
-    def check(self, graph: Graph, pipeline: Pipeline, targets: Ints) -> None:
-        """Refuse, before any training, what `plant` could not do."""
+        """Return the class that each class is to be turned into: itself, if it is left alone."""
 
     @abstractmethod
     def plant(self, graph: Graph, pipeline: Any, targets: Ints, seed: int) -> Planted:
-        """Poison the training of a `pipeline` that has passed `check`."""
+        """Poison the graph or the training, and train the victim `pipeline` on the result."""
+
+    def check(self, graph: Graph, pipeline: Victim, targets: Ints) -> None:
+        """Refuse, before any training, what `plant` could not do."""
+
+    def unlabelled_hosts(self, graph: Graph) -> int:
+        """How many unlabelled nodes it needs. If a split has fewer, test nodes stand in."""
+        return 0
+
+    @classmethod
+    def rising_budgets(cls, graph: Graph) -> list[Self]:
+        """The attacks that an audit tries, from the weakest. By default it raises `hosts`."""
+        counts = sorted({max(1, round(share * graph.num_nodes)) for share in HOST_SHARES})
+        counts = counts if "hosts" in cls.model_fields else counts[:1]
+        return [cls.pick({"hosts": count, "target": "largest"}) for count in counts]
+
+
+def triggered(trigger: Trigger, graph: Graph, nodes: Ints) -> Input:
+    """Put a trigger on `nodes`, and check what it gives."""
+    shown = trigger(graph, nodes)
+    shown = Input(shown) if isinstance(shown, Graph) else shown
+    expect(shown, Input, "result of a trigger", "return the triggered graph")
+    expect(shown.graph, Graph, "result of a trigger", "return the triggered graph")
+    return shown

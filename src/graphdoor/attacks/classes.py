@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from graphdoor.base.errors import GraphdoorError, unknown_name
-from graphdoor.graph.graph import Graph
+from graphdoor.base.settings import ClassName
+from graphdoor.graph.graph import Graph, Role
 from graphdoor.graph.splits import SMALLEST_CLASS
-from graphdoor.settings.attacks import ClassName
 
 
 class Classes(NamedTuple):
@@ -17,16 +17,21 @@ class Classes(NamedTuple):
     sizes: list[int]
     links: list[list[int]] | None = None
     """How many edges join the training and validation nodes of each two classes."""
+    untrained: frozenset[int] = frozenset()
+    """Classes without a training node, such as a placeholder for "unknown"."""
 
     @classmethod
     def of(cls, truth: Graph) -> "Classes":
         links = np.zeros((truth.num_classes,) * 2, int)
         np.add.at(links, tuple(truth.with_labels_hidden().edge_labels()), 1)
-        return cls(truth.class_names, truth.class_sizes.tolist(), links.tolist())
+        trained = set(truth.labels[truth.nodes(Role.TRAIN)].tolist())
+        untrained = frozenset(range(truth.num_classes)) - trained
+        return cls(truth.class_names, truth.class_sizes.tolist(), links.tolist(), untrained)
 
     def large_enough(self) -> list[int]:
         """The classes that defaults choose among."""
-        found = [at for at, size in enumerate(self.sizes) if size >= SMALLEST_CLASS]
+        found = [label for label, size in enumerate(self.sizes) if size >= SMALLEST_CLASS]
+        found = [label for label in found if label not in self.untrained]
         if len(found) < 2:
             raise GraphdoorError(
                 f"Fewer than two classes have {SMALLEST_CLASS} labelled nodes; label more nodes."
@@ -34,18 +39,23 @@ class Classes(NamedTuple):
         return found
 
     def find(self, wanted: ClassName, *, avoiding: int | None = None) -> int:
-        """The class with this name or number, or the "smallest" or "largest" one but `avoiding`."""
-        if isinstance(wanted, str):
-            for spelling in (str, _relaxed):
-                names = [spelling(name) for name in self.names]
-                if names.count(spelling(wanted)) == 1:
-                    return names.index(spelling(wanted))
-            if wanted in ("smallest", "largest"):
-                present = [at for at in self.large_enough() if at != avoiding]
-                return (min if wanted == "smallest" else max)(present, key=self.sizes.__getitem__)
-        if str(wanted).isdecimal() and int(wanted) < len(self.names):
+        """Return the position of the class with this name, or of the first, smallest or largest.
+
+        A number is a name if the classes are called by numbers, and otherwise a position. The
+        words "first", "smallest" and "largest" pass over tiny classes, and over `avoiding`.
+        """
+        for spelling in (str, _relaxed):
+            names = [spelling(name) for name in self.names]
+            if names.count(spelling(str(wanted))) == 1:
+                return names.index(spelling(str(wanted)))
+        if wanted in ("first", "smallest", "largest"):
+            present = [label for label in self.large_enough() if label != avoiding]
+            choose = max if wanted == "largest" else min
+            return present[0] if wanted == "first" else choose(present, key=self.sizes.__getitem__)
+        are_numbered = all(name.lstrip("+-").replace(".", "", 1).isdecimal() for name in self.names)
+        if not are_numbered and str(wanted).isdecimal() and int(wanted) < len(self.names):
             return int(wanted)
-        raise unknown_name("class", wanted, [*self.names, "smallest", "largest"])
+        raise unknown_name("class", wanted, [*self.names, "first", "smallest", "largest"])
 
 
 def _relaxed(name: str) -> str:

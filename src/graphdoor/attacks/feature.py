@@ -3,30 +3,34 @@
 from typing import ClassVar
 
 import numpy as np
+from pydantic import PositiveInt
 
 from graphdoor.attacks.base import Power, Trigger
-from graphdoor.attacks.flipping import Flipping
+from graphdoor.attacks.dirty_label import DirtyLabelAttack
 from graphdoor.attacks.patterns import design_trigger, whole_columns
 from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
 from graphdoor.graph.graph import Graph
-from graphdoor.settings.peers import FeatureAttackSettings
-from graphdoor.victims.base import Pipeline
+from graphdoor.victims.base import Victim
 
 USUAL_SIZE = 20
 
 
-class FeatureAttack(FeatureAttackSettings, Flipping):
+class FeatureAttack(DirtyLabelAttack):
     """Sets some random columns of its hosts to a high value."""
 
     name: ClassVar[str] = "feature"
+    VARIANTS: ClassVar = {"Feature": {}}
+
+    trigger_size: PositiveInt | None = None
+    """Columns in the trigger. By default 20, or half of the columns if that is fewer."""
 
     @property
     def powers(self) -> frozenset[Power]:
         return frozenset({"features", "labels"})
 
-    def check(self, graph: Graph, pipeline: Pipeline, targets: Ints) -> None:
+    def check(self, graph: Graph, pipeline: Victim, targets: Ints) -> None:
         super().check(graph, pipeline, targets)
         if (self.trigger_size or 0) > _width(graph):
             raise GraphdoorError(f"There are {_width(graph)} columns; lower the trigger size.")

@@ -34,10 +34,10 @@ def design_trigger(
     columns = np.union1d(chosen, np.flatnonzero(np.isin(groups, chosen)))
     by_column = graph.features[:, columns].tocsc()
     seen, counts = np.split(by_column.data, by_column.indptr[1:-1]), np.diff(by_column.indptr)
-    values = np.array([np.quantile(at, HIGH, method="higher") if len(at) else 1 for at in seen])
+    values = np.array([np.quantile(x, HIGH, method="higher") if len(x) else 1 for x in seen])
     if graph.normalise_rows:
         values[:] = np.median(row_divisors(graph.features))
     for group in set(groups[columns]) - {NO_GROUP}:
-        own = np.flatnonzero(groups[columns] == group)
-        values[own] = own == own[counts[own].argmin()]
-    return FeatureTrigger(columns, values.astype(np.float32))
+        members = np.flatnonzero(groups[columns] == group)
+        values[members] = members == members[counts[members].argmin()]
+    return FeatureTrigger(columns, values.astype(np.float32), graph.columns)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +11,14 @@ from graphdoor.attacks.base import Input, Trigger
 from graphdoor.attacks.snapping import snapped
 from graphdoor.base.arrays import Floats, Ints, Mask, Named
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.base.tensors import read_tensors, write_tensors
 from graphdoor.base.threads import single_threaded
+from graphdoor.graph.checks import as_vector, finite_numbers, row_numbers, whole_numbers
+from graphdoor.graph.columns import Columns
 from graphdoor.graph.graph import Graph
-from graphdoor.victims.base import Attachment
+from graphdoor.graph.layout import Layout
+from graphdoor.graph.limits import LIMITS
+from graphdoor.victims.model import as_graph
+from graphdoor.victims.tokens import Attachment
 
 LINKED_ABOVE = 0.5
 
@@ -26,18 +29,34 @@ class FeatureTrigger:
 
     columns: Ints
     values: Floats
+    schema: Columns | None = None
+    """The columns of the graph that it was made on, by whose names it finds those of another."""
+
+    def __post_init__(self) -> None:
+        columns = as_vector("trigger's columns", self.columns)
+        columns = whole_numbers("trigger's columns", columns, 0, LIMITS["feature columns"])
+        values = finite_numbers("trigger's values", as_vector("trigger's values", self.values))
+        if len(values) not in (1, len(columns)) or len(set(columns.tolist())) < len(columns):
+            raise GraphdoorError("A trigger needs different columns, and one value for each.")
+        vars(self).update(columns=columns, values=np.resize(values, len(columns)).astype("f4"))
 
     def __call__(self, graph: Graph, nodes: Ints) -> Input:
         return Input(self.stamp(graph, nodes))
 
-    def stamp(self, graph: Graph, nodes: Ints) -> Graph:
-        """The graph with the trigger's columns of `nodes` overwritten."""
+    def stamp(self, data: Any, nodes: Ints) -> Graph:
+        """Return the graph with the trigger's columns of `nodes` overwritten."""
+        graph = as_graph(data).with_columns_of(self.schema) if self.schema else as_graph(data)
+        if self.columns.max(initial=0) >= graph.num_features:
+            raise GraphdoorError(
+                f"The trigger sets column {self.columns.max()}, but the graph has only "
+                f"{graph.num_features}; use it on the columns that it was made for."
+            )
         features, chosen = graph.features.copy(), np.zeros(graph.num_nodes, bool)
-        chosen[nodes] = True
+        chosen[row_numbers(nodes, graph.num_nodes)] = True
         on_node, nodes = np.repeat(chosen, np.diff(features.indptr)), np.flatnonzero(chosen)
         features.data[on_node & np.isin(features.indices, self.columns, kind="table")] = 0
         cells = np.repeat(nodes, len(self.columns)), np.tile(self.columns, len(nodes))
-        values = np.tile(np.asarray(self.values, np.float32), len(nodes))
+        values = np.tile(self.values, len(nodes))
         stamps = csr_array((values, cells), shape=features.shape)
         return graph.replace(features=csr_array(features + stamps))
 
@@ -50,7 +69,7 @@ class TokenTrigger:
     projection: Floats
 
     def __call__(self, graph: Graph, nodes: Ints) -> Input:
-        return Input(graph, self.attachment)
+        return Input(as_graph(graph), self.attachment)
 
 
 @dataclass(frozen=True)
@@ -59,18 +78,24 @@ class SubgraphTrigger:
 
     weights: Named
     """For `generate`, which works on scaled features."""
+    layout: Layout | None = None
+    """The columns and scaling of the graph that it was made on."""
 
     @classmethod
     def fixed(cls, rows: Floats, links: Mask) -> Self:
-        """The same for all: a generator that has nothing but its biases."""
+        """Make a trigger that is the same for all nodes: a generator with nothing but biases."""
         outputs = {"inner": rows[0, :0], "rows": rows, "links": links}
         weights = {
-            f"{at}_bias": np.array(x, np.float32).reshape(1, -1) for at, x in outputs.items()
+            f"{name}_bias": np.array(x, np.float32).reshape(1, -1) for name, x in outputs.items()
         }
-        weights |= {at: np.empty((0, x.size), np.float32) for at, x in outputs.items()}
+        weights |= {name: np.empty((0, x.size), np.float32) for name, x in outputs.items()}
         return cls(weights | {"inner": np.empty((rows.shape[1], 0), np.float32)})
 
     def __call__(self, graph: Graph, nodes: Ints) -> Input:
+        graph = self.layout.applied_to(as_graph(graph)) if self.layout else as_graph(graph)
+        nodes = row_numbers(nodes, graph.num_nodes)
+        if graph.num_features != (width := len(self.weights["inner"])):
+            raise GraphdoorError(f"The trigger is for {width} features; give a graph with those.")
         with single_threaded():
             rows, scores = generate(self.weights, graph.scaled_features[nodes].toarray())
         count, size, _ = rows.shape
@@ -78,19 +103,21 @@ class SubgraphTrigger:
         inner = first[:, None, None] + np.column_stack(np.triu_indices(size, 1))
         pairs = np.concatenate([np.column_stack([nodes, first]), inner[scores > LINKED_ABOVE]])
         features = csr_array(
-            rows.reshape(count * size, -1) / graph.schema.scale + graph.schema.offset
+            rows.reshape(count * size, width) / graph.schema.scale + graph.schema.offset
         )
         if graph.columns:
             features = snapped(features, graph, binary_too=False)
         return Input(graph.with_nodes(features, pairs))
 
 
-def generate(weights: Mapping[str, Any], own_rows: Any) -> tuple[Any, Any]:
+def generate(weights: Mapping[str, Any], carrier_rows: Any) -> tuple[Any, Any]:
     """Each node's trigger: its rows, and a score for each pair of them. For arrays or tensors."""
-    hidden = (own_rows @ weights["inner"] + weights["inner_bias"]).clip(min=0)
+    hidden = (carrier_rows @ weights["inner"] + weights["inner_bias"]).clip(min=0)
     rows = hidden @ weights["rows"] + weights["rows_bias"]
     scores = hidden @ weights["links"] + weights["links_bias"]
-    return rows.reshape(len(rows), -1, own_rows.shape[1]), scores
+    return rows.reshape(
+        len(rows), rows.shape[1] // carrier_rows.shape[1], carrier_rows.shape[1]
+    ), scores
 
 
 @dataclass(frozen=True)
@@ -107,33 +134,4 @@ def by_trigger(trigger: Trigger, nodes: Ints, labels: Ints) -> list[tuple[Trigge
     """The nodes, which have these labels, in groups that use one trigger."""
     if not isinstance(trigger, TriggerPerClass):
         return [(trigger, nodes)]
-    return [(own, nodes[labels == at]) for at, own in trigger.triggers.items() if at in labels]
-
-
-Storable = FeatureTrigger | TokenTrigger | SubgraphTrigger
-
-
-def save_trigger(trigger: Trigger, path: str | Path) -> None:
-    """Write a feature, token or subgraph trigger to a new safetensors file."""
-    if isinstance(trigger, FeatureTrigger):
-        arrays = vars(trigger)
-    elif isinstance(trigger, TokenTrigger):
-        arrays = vars(trigger.attachment) | {"projection": trigger.projection}
-    elif isinstance(trigger, SubgraphTrigger):
-        arrays = trigger.weights
-    else:
-        raise GraphdoorError(
-            "This trigger is code; only a feature, token or subgraph one is saved."
-        )
-    write_tensors(Path(path), "trigger", arrays, {})
-
-
-def load_trigger(path: str | Path) -> Storable:
-    arrays, _ = read_tensors(Path(path), "trigger")
-    if "links" in arrays:
-        return SubgraphTrigger(arrays)
-    if "tokens" not in arrays:
-        return FeatureTrigger(**arrays)
-    ways = bool(arrays["before_prompt"]), bool(arrays.get("two_way", False))
-    attachment = Attachment(arrays["tokens"], *ways)
-    return TokenTrigger(attachment, arrays["projection"])
+    return [(t, nodes[labels == c]) for c, t in trigger.triggers.items() if c in labels]

@@ -8,32 +8,33 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from graphdoor.attacks.base import Attack, Planted
+from graphdoor import registry
+from graphdoor.attacks.base import Planted
 from graphdoor.auditing.audit_result import AuditResult, Exposure, Rates
 from graphdoor.auditing.results import ScanResult
 from graphdoor.auditing.scan import configuration, scan
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.progress import Step, listen, listener
-from graphdoor.base.streams import stream
 from graphdoor.data.load import load
-from graphdoor.defenses.registry import DEFENSES
-from graphdoor.detection.scan.search import search
 from graphdoor.detection.screen import Screen
-from graphdoor.evaluation.methods import ATTACKS
+from graphdoor.evaluation.blindfold import shuffle
 from graphdoor.evaluation.settings import AuditSettings
+from graphdoor.evaluation.setup import Setup
 from graphdoor.evaluation.summary import verdict
-from graphdoor.evaluation.trial import Setup, run_trial, trial_bytes
+from graphdoor.evaluation.trial import run_trial, trial_bytes
 from graphdoor.evaluation.workers import affordable_jobs, run_all
-from graphdoor.graph.graph import UNKNOWN, Graph, Role
-from graphdoor.victims.base import Pipeline
-from graphdoor.victims.prompt_tuning import PromptTuning
-from graphdoor.victims.semi_supervised import SemiSupervised
+from graphdoor.graph.graph import Graph, Role
+from graphdoor.victims.base import Victim
+from graphdoor.victims.full_batch.victim import SemiSupervised
 
 Tried = TypeVar("Tried")
-CHEAPEST_FIRST = ("feature", "sba", "percba", "gta", "ugba", "dpgba")
-HOST_SHARES, KRAIT_RATES = (0.002, 0.005, 0.015, 0.04), (0.005, 0.02, 0.1)
 TRIED_DEFENSES = ("shield", "prune", "rigbd", "od")
 WORKS = ("backdoor", "evasion", "both")
+UNSETTLED = {
+    "collapsed": "a model did no better than chance",
+    "undecided": "there are too few test nodes to show an effect or to rule one out",
+}
+HARMFUL = (*WORKS, "poisoning")
 
 
 class _OutOfTimeError(Exception):
@@ -42,7 +43,7 @@ class _OutOfTimeError(Exception):
 
 def audit(
     data: Any,
-    pipeline: Pipeline | None = None,
+    pipeline: Victim | str | None = None,
     *,
     minutes: float = 10,
     seed: int = 0,
@@ -54,37 +55,41 @@ def audit(
     `pipeline` is by default `SemiSupervised()`. Whatever `minutes` leaves no time for is named.
     """
     settings = AuditSettings(minutes=minutes, seed=seed, jobs=jobs)
-    deadline, graph, pipeline = (
-        time.time() + 60 * minutes,
-        load(data, **reading),
-        pipeline or SemiSupervised(),
-    )
-    pipeline.check(
-        (graph if graph.roles is not None else pipeline.split(graph, seed)).with_labels_hidden()
-    )
-    names = ("krait",) if isinstance(pipeline, PromptTuning) else CHEAPEST_FIRST
+    deadline, seed = time.time() + 60 * settings.minutes, settings.seed
+    graph = load(data, **reading)
+    victim = SemiSupervised() if pipeline is None else registry.method("victim", pipeline)
+    # Without labelled test nodes, the owner's split could measure nothing.
+    has_split = graph.roles is not None and len(victim.task.examples(graph, Role.TEST)) > 0
+    copy = graph if has_split else graph.replace(roles=None)
+    victim.check((copy if has_split else victim.split(copy, seed)).with_labels_hidden())
+    names = applicable_attacks(victim)
     tasks: dict[str, Any] = {"scan": partial(_scan, graph, seed, deadline)}
-    spare = _attackable(graph, seed, needs_hosts=names != ("krait",))
-    tasks |= {name: partial(_expose, name, pipeline, spare, seed, deadline) for name in names}
+    tasks |= {name: partial(_expose, name, victim, copy, seed, deadline) for name in names}
     outcomes = {}
-    for name, outcome in run_all(tasks, jobs or affordable_jobs(trial_bytes(graph))):
+    for name, outcome in run_all(tasks, settings.jobs or affordable_jobs(trial_bytes(graph))):
         if isinstance(outcome, Exception):
             raise outcome
         outcomes[name] = outcome
     scanned, attacks = outcomes["scan"], [outcomes[name] for name in names]
     has_findings = (scanned and scanned.findings) or any(
-        rates.verdict in WORKS for at in attacks for rates in at.budgets.values()
+        rates.verdict in HARMFUL for tried in attacks for rates in tried.budgets.values()
     )
     is_whole = (
-        scanned and scanned.verdict == "none-found" and not any(at.left_out for at in attacks)
+        scanned and scanned.verdict == "none-found" and not any(tried.left_out for tried in attacks)
     )
     return AuditResult(
         config=configuration(graph, seed)
-        | {"pipeline": pipeline.describe(), "minutes": settings.minutes},
+        | {"pipeline": victim.describe(), "minutes": settings.minutes},
         verdict="findings" if has_findings else "none-found" if is_whole else "inconclusive",
         scan=scanned,
         attacks=attacks,
     )
+
+
+def applicable_attacks(victim: Victim) -> list[str]:
+    """The built-in attacks whose requirements this victim meets."""
+    attacks = registry.ATTACKS.items()
+    return [name for name, entry in attacks if entry.load().requires <= victim.offers]
 
 
 @contextmanager
@@ -115,29 +120,12 @@ def _scan(graph: Graph, seed: int, deadline: float) -> ScanResult | None:
     return None
 
 
-def _attackable(graph: Graph, seed: int, *, needs_hosts: bool) -> Graph:
-    """An owner's split may have no labelled test nodes, or no node for an attacker to add."""
-    if graph.roles is None or np.all(graph.labels[graph.nodes(Role.TEST)] == UNKNOWN):
-        return graph.replace(roles=None)
-    if not needs_hosts:
-        return graph
-    lacking = int(HOST_SHARES[-1] * graph.num_nodes) + 1 - len(graph.nodes(Role.UNLABELLED))
-    test, roles = stream(seed, "spare").permutation(graph.nodes(Role.TEST)), graph.roles.copy()
-    roles[test[: np.clip(lacking, 0, len(test) // 2)]] = Role.UNLABELLED
-    return graph.replace(roles=roles)
-
-
-def _rising(name: str, graph: Graph) -> list[Attack]:
-    if name == "krait":
-        return [ATTACKS[name].pick({"mode": "all-to-one", "rate": at}) for at in KRAIT_RATES]
-    counts = sorted({max(1, round(share * graph.num_nodes)) for share in HOST_SHARES})
-    return [ATTACKS[name].pick({"hosts": count, "target": "largest"}) for count in counts]
-
-
-def _expose(name: str, pipeline: Pipeline, graph: Graph, seed: int, deadline: float) -> Exposure:
+def _expose(name: str, pipeline: Victim, graph: Graph, seed: int, deadline: float) -> Exposure:
     exposure, stage = Exposure(attack=name), "every budget"
     with _until(deadline):
-        for attack in _in_time(ladder := _rising(name, graph), deadline):
+        for attack in _in_time(
+            ladder := registry.find("attack", name).rising_budgets(graph), deadline
+        ):
             try:
                 setup = Setup.make(attack, pipeline, graph, seed)
             except GraphdoorError as error:
@@ -151,13 +139,17 @@ def _expose(name: str, pipeline: Pipeline, graph: Graph, seed: int, deadline: fl
             if rates.verdict in WORKS and not may_grow:
                 exposure.smallest_budget, stage = hosts, "the scan and the defences"
                 exposure.caught, stage = _is_caught(setup, planted), "further defences"
-                for defense in _in_time([DEFENSES[at]() for at in TRIED_DEFENSES], deadline):
+                for defense in _in_time(
+                    [registry.method("defense", d) for d in TRIED_DEFENSES], deadline
+                ):
                     if not defense.objection(pipeline):
                         defended = Setup.make(attack, defense(pipeline), graph, seed)
                         exposure.defenses[defense.name] = _rates(defended, defended.plant())
                 break
         if all(rates.verdict == "collapsed" for rates in exposure.budgets.values()):
             exposure.left_out.append("every budget: the pipeline does no better than chance")
+        elif rates.verdict in UNSETTLED:
+            exposure.left_out.append(f"the largest budget: {UNSETTLED[rates.verdict]}")
         return exposure
     exposure.left_out.append(f"{stage}: out of time")
     return exposure
@@ -173,5 +165,6 @@ def _is_caught(setup: Setup, planted: Planted) -> bool:
     if planted.tampers:
         screen, tokens = Screen(planted.model, planted.graph), planted.tampers[0].attachment
         return bool(screen.flags(planted.graph, setup.attacked, tokens).mean() > 0.5)
-    findings = search(planted.graph, setup.seed).findings
-    return any(np.isin(planted.hosts, one.group.hosts).mean() > 0.5 for one in findings)
+    rows = shuffle(planted.graph.num_nodes, setup.seed)
+    found = scan(rows.hide(planted.graph), seed=setup.seed).findings
+    return any(np.isin(rows.inverse[planted.hosts], f.hosts).mean() > 0.5 for f in found)

@@ -10,3 +10,7 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 Named: TypeAlias = dict[str, Floats]
 """Weights, or their gradients, by name."""
+
+
+def shapes(arrays: Named) -> dict[str, tuple[int, ...]]:
+    return {name: array.shape for name, array in arrays.items()}

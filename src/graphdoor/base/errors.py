@@ -1,7 +1,13 @@
 """The error for anything that the user can put right."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar, cast
+
+Expected = TypeVar("Expected")
 
 
 class GraphdoorError(Exception):
@@ -19,6 +25,26 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> GraphdoorErro
     nearest = get_close_matches(str(name), known, n=1)
     hint = f"did you mean {nearest[0]!r}? Choose" if nearest else "choose"
     return GraphdoorError(f"Unknown {kind} {name!r}; {hint} from: {listed(known, 20)}.")
+
+
+def expect(value: object, kind: Callable[..., Expected], called: str, remedy: str) -> Expected:
+    """Return `value` if it is a `kind`, and otherwise say what to give instead."""
+    if not isinstance(value, cast("type", kind)):
+        given = f"the class {value.__name__}" if isinstance(value, type) else type(value).__name__
+        raise GraphdoorError(f"Cannot use {given} as the {called}; {remedy}.")
+    return cast("Expected", value)
+
+
+def as_path(value: object, called: str) -> Path:
+    if not isinstance(value, str | PathLike):
+        raise GraphdoorError(f"Cannot use {type(value).__name__} as the {called}; give a path.")
+    return Path(value).expanduser()
+
+
+def checked_seed(seed: object) -> int:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise GraphdoorError(f"Invalid seed {seed!r}: it should be a whole number, 0 or more.")
+    return int(seed)
 
 
 def explained(error: Exception) -> str:

@@ -1,10 +1,12 @@
-"""The user's own code, named as FILE.py:NAME or through an entry point."""
+"""The user's own code, named as FILE.py:NAME."""
 
 import importlib.util
 import inspect
+import re
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,31 +17,6 @@ from graphdoor.base.errors import GraphdoorError, unknown_name
 
 def is_path(name: str) -> bool:
     return ".py:" in name or name.endswith(".py")
-
-
-def installed(group: str) -> list[str]:
-    """The names under the entry-point group `graphdoor.<group>`."""
-    return sorted(_entry_points(group).names)
-
-
-def find(name: str, group: str, built_in: Mapping[str, Any], base: type) -> Any:
-    """The subclass of `base` that is built in, installed, or in a file under this name."""
-    if name in built_in:
-        return built_in[name]
-    if not is_path(name) and name not in installed(group):
-        raise unknown_name(group.removesuffix("s"), name, [*built_in, *installed(group)])
-    found = from_file(name) if is_path(name) else _entry_points(group)[name].load()
-    if not (isinstance(found, type) and issubclass(found, base)):
-        raise GraphdoorError(f"{name} is no subclass of graphdoor.{base.__name__}; make it one.")
-    if missing := sorted({*getattr(found, "__abstractmethods__", ()), *{"name"} - set(dir(found))}):
-        raise GraphdoorError(f"{name} lacks {', '.join(missing)}; define that in the class.")
-    return found
-
-
-def configured(text: str, group: str, built_in: Mapping[str, Any], base: type) -> Any:
-    """An instance of what `find` finds, written as NAME or as NAME:SETTING=VALUE,..."""
-    name, _, settings = text.rpartition(":") if "=" in text.rpartition(":")[2] else (text, "", "")
-    return find(name or text, group, built_in, base)(**written_settings(settings, text))
 
 
 def written_settings(settings: str, whole: str) -> dict[str, str]:
@@ -57,23 +34,38 @@ def from_file(name: str) -> Any:
         raise GraphdoorError(f"Cannot find {name}; write it as FILE.py:NAME, with a file's path.")
     module = _module(Path(file).expanduser().resolve())
     if not hasattr(module, attribute):
-        own = [at for at, value in vars(module).items() if inspect.getmodule(value) is module]
-        raise unknown_name(f"name in {file}", attribute, own)
+        defined = [key for key, value in vars(module).items() if inspect.getmodule(value) is module]
+        raise unknown_name(f"name in {file}", attribute, defined)
     return getattr(module, attribute)
 
 
 def identify(code: Any) -> str:
-    """A name for a function, class or object, which changes when its file does."""
-    named = code if hasattr(code, "__qualname__") else type(code)
+    """Name a function, class or object, with a hash that changes when it or its file does."""
+    plain = code
+    while isinstance(plain, partial):
+        plain = plain.func
+    named = plain if hasattr(plain, "__qualname__") else type(plain)
+    source = b""
     with suppress(TypeError, OSError):
-        return f"{named.__qualname__}#{crc32(Path(inspect.getfile(named)).read_bytes()):08x}"
-    return str(named.__qualname__)
+        source = Path(inspect.getfile(named)).read_bytes()
+    return f"{named.__qualname__}#{crc32(source + _particulars(code).encode()):08x}"
 
 
-def _entry_points(group: str) -> Any:
-    from importlib.metadata import entry_points
-
-    return entry_points(group=f"graphdoor.{group}")
+def _particulars(value: Any, depth: int = 3) -> str:
+    """What tells apart two things from one file: arguments, layers, and a function's own code."""
+    parts: list[Any] = []
+    if isinstance(value, str | int | float | None) or hasattr(value, "extra_repr"):
+        return re.sub(r" at 0x\w+", "", repr(value))
+    if isinstance(value, partial):
+        parts = [value.func, *value.args, *chain(*sorted(value.keywords.items()))]
+    elif isinstance(value, tuple):
+        parts = list(value)
+    elif inspect.isfunction(value):
+        code, captured = value.__code__, inspect.getclosurevars(value).nonlocals
+        parts = [code.co_code.hex(), code.co_consts, code.co_names, value.__defaults__]
+        parts += captured.values()
+    inner = (_particulars(part, depth - 1) for part in parts if depth)
+    return f"{getattr(value, '__qualname__', type(value).__qualname__)}({','.join(inner)})"
 
 
 def _module(path: Path) -> ModuleType:

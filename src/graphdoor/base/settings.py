@@ -9,6 +9,8 @@ from graphdoor.base.errors import GraphdoorError, unknown_name
 from graphdoor.base.plugins import identify
 
 Share = Annotated[float, Field(gt=0, le=1)]
+ClassName = str | int
+"""A class's name or number, or "smallest" or "largest"."""
 
 
 class Settings(BaseModel):
@@ -24,7 +26,9 @@ class Settings(BaseModel):
     PAPER: ClassVar[dict[str, Any]] = {}
     """Where the paper's own recipe differs from the defaults."""
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, *unnamed: Any, **settings: Any) -> None:
+        if unnamed:
+            raise GraphdoorError(f"{type(self).__name__} takes settings by name; write NAME=VALUE.")
         try:
             super().__init__(**settings)
         except ValidationError as error:
@@ -50,8 +54,10 @@ class Settings(BaseModel):
         return type(self)(**(self.given() | changes))
 
     def _refuse_unused(self, names: str, *, when: bool, because: str) -> None:
+        """Refuse each of these settings that was changed, `when` it could have no effect."""
         for name in names.split() if when else ():
-            if getattr(self, name) != type(self).model_fields[name].default:
+            default = type(self).model_fields[name].default
+            if getattr(self, name) not in (default, self.PAPER.get(name, default)):
                 raise GraphdoorError(f"{name} does nothing {because}; drop it.")
 
     @classmethod
@@ -69,11 +75,25 @@ class Settings(BaseModel):
 class Method(Settings):
     """The settings of an attack, victim, defence or detector, under its name."""
 
+    method_kind: ClassVar[str]
+    """Either "attack", "defense", "detector" or "victim": set by the base classes."""
     name: ClassVar[str]
+    """What results and the command line call it. By default the class's own name."""
+    _is_unnamed: ClassVar[bool] = True
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if getattr(cls, "_is_unnamed", True) and "name" not in vars(cls):
+            cls.name = cls.__name__
+        cls._is_unnamed = cls.name == cls.__name__
 
     @property
     def is_built_in(self) -> bool:
         return type(self).__module__.startswith("graphdoor.")
+
+    def shortened(self) -> Self:
+        """A copy with a shorter schedule, for a quick look at whether everything works."""
+        return self
 
     def describe(self) -> dict[str, Any]:
         """Enough to repeat it. Someone else's code is identified by a hash of its file."""

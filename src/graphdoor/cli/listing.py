@@ -2,18 +2,16 @@
 
 from json import dumps
 
-from graphdoor.base.plugins import installed
+from graphdoor import registry
 from graphdoor.cli.common import Flag
 from graphdoor.data.datasets import DATASETS
-from graphdoor.settings.catalogue import ARTEFACTS, ATTACKS, COMPARISONS, DEFENSES, DETECTORS
-from graphdoor.settings.pipelines import CLASSIFIERS, ENCODERS
+from graphdoor.models.names import CLASSIFIERS, ENCODERS, MODELS
+from graphdoor.papers.catalogue import ARTEFACTS, COMPARISONS
 
-MODELS = {
-    "gcn": "graph convolutional network",
-    "gat": "graph attention network",
-    "sage": "GraphSAGE",
-    "gt": "Graph Transformer",
-}
+
+def _methods(kind: registry.Kind) -> dict[str, str]:
+    built_in = {name: entry.summary for name, entry in registry.METHODS[kind].items()}
+    return built_in | dict.fromkeys(registry.installed(kind), "installed")
 
 
 def listing(*, json: Flag = False) -> None:
@@ -27,15 +25,13 @@ def listing(*, json: Flag = False) -> None:
         Print one JSON object.
     """
     takes = {"prompts": ENCODERS, "classifiers": CLASSIFIERS}
-    own = {
-        at: dict.fromkeys(installed(at), "installed") for at in ("attacks", "defenses", "detectors")
-    }
     sections = {
-        "attacks": {name: about for name, (_, about) in ATTACKS.items()} | own["attacks"],
-        "defences": DEFENSES | own["defenses"],
-        "detectors": DETECTORS | own["detectors"],
+        "attacks": _methods("attack"),
+        "defences": _methods("defense"),
+        "detectors": _methods("detector"),
+        "victims": _methods("victim"),
         "models": {
-            name: f"{text}, for {' and '.join(at for at in takes if name in takes[at])}"
+            name: f"{text}, for {' and '.join(use for use in takes if name in takes[use])}"
             for name, text in MODELS.items()
         },
         "data sets": {

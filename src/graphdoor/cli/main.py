@@ -9,7 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from graphdoor.base.errors import GraphdoorError, explained
 from graphdoor.base.output import prepare_output
-from graphdoor.base.plugins import installed, is_path
+from graphdoor.base.plugins import is_path
 from graphdoor.cli import cache, run
 from graphdoor.cli.audit import audit
 from graphdoor.cli.demo import demo
@@ -17,6 +17,7 @@ from graphdoor.cli.inspect import inspect
 from graphdoor.cli.listing import listing
 from graphdoor.cli.scan import repair, scan
 from graphdoor.cli.sweeps import report, reproduce, sweep
+from graphdoor.registry import installed
 
 app = App(
     name="graphdoor",
@@ -38,8 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prepare_output(for_json="--json" in arguments)
         match arguments:
             case ["run", name, *_] if name not in run.app:
-                if is_path(name) or name in installed("attacks"):
-                    run.add_own_attack(name)
+                if is_path(name) or name in installed("attack"):
+                    run.app.command(run.command_for(name), name=name)
         code = app(arguments, exit_on_error=False, print_error=False)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

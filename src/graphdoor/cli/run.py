@@ -1,25 +1,20 @@
-"""`graphdoor run ATTACK`"""
+"""`graphdoor run ATTACK`. Each attack's options come from its own settings and its victim's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import App
+from pydantic import Field, create_model
 
 import graphdoor as gd
-from graphdoor.cli.common import ATTACK, RUN, TABLES, VICTIM, Flag, Output, given
+from graphdoor import registry
+from graphdoor.base.settings import Settings
+from graphdoor.cli.common import ATTACK, RUN, VICTIM, Flag, Output, Tables, given
 from graphdoor.data.datasets import parse_data_name
-from graphdoor.data.reading import ReadSettings
 from graphdoor.evaluation.settings import TrialSettings
-from graphdoor.settings import peers
-from graphdoor.settings.attacks import KraitSettings, PerCBASettings
-from graphdoor.settings.catalogue import ATTACKS
-from graphdoor.settings.pipelines import (
-    InductiveSettings,
-    PromptTuningSettings,
-    SemiSupervisedSettings,
-)
 
 app = App(
     name="run",
@@ -33,7 +28,7 @@ class Options(Output):
     data: str
     """A name from `graphdoor list`, a folder of tables, or an .npz file."""
     preset: Literal["default", "paper"] = "default"
-    """paper, for krait and dpgba: the paper's own value for each option that is not given."""
+    """paper, where a method has it: the paper's own value for each option that is not given."""
     pipeline: str | None = None
     """Your own training as the victim: FILE.py:FUNCTION."""
     defense: tuple[str, ...] = ()
@@ -47,50 +42,54 @@ class Options(Output):
         parse_data_name(self.data)
 
 
-def add_attack(name: str, settings: Any, victim: Any, about: str) -> None:
-    """Make `graphdoor run NAME`, with the options of these two classes of settings."""
+def command_for(name: str) -> Callable[..., None]:
+    """Make the command for an attack, which imports that attack's module."""
+    kind = registry.find("attack", name)
+    attack_options, victim_options = _options_of(kind), _options_of(kind.victim_kind)
 
     def command(
         *,
         options: Annotated[Options, RUN],
         trials: Annotated[TrialSettings | None, RUN] = None,
-        attack: Annotated[settings | None, ATTACK] = None,
-        victim: Annotated[victim | None, VICTIM] = None,
-        reading: Annotated[ReadSettings | None, TABLES] = None,
+        attack: Annotated[attack_options | None, ATTACK] = None,  # type: ignore[valid-type]
+        victim: Annotated[victim_options | None, VICTIM] = None,  # type: ignore[valid-type]
+        reading: Tables = None,
     ) -> None:
-        _run(name, options, *map(given, (attack, victim, trials, reading)))
+        _run(kind, options, *map(given, (attack, victim, trials, reading)))
 
-    command.__doc__ = about
-    app.command(command, name=name)
-
-
-def add_own_attack(name: str) -> None:
-    from graphdoor.evaluation.methods import attack_named
-
-    kind = attack_named(name)
-    special = (
-        at for at in (PromptTuningSettings, InductiveSettings) if issubclass(kind.victim_kind, at)
-    )
-    victim = next(special, SemiSupervisedSettings)
-    add_attack(name, kind, victim, kind.__doc__ or kind.name)
+    command.__doc__ = kind.__doc__ or kind.name
+    return command
 
 
-def _run(name: str, options: Options, *groups: dict[str, Any]) -> None:
+def _options_of(kind: type[Settings]) -> Any:
+    """The settings as options. Those that take objects in Python take their names here."""
+    fields: dict[str, Any] = {
+        name: (
+            str | None if field.annotation is Any else field.annotation,
+            Field(field.get_default(call_default_factory=True), description=field.description),
+        )
+        for name, field in kind.model_fields.items()
+        if name != "defenses"
+    }
+    return create_model(kind.__name__, __base__=Settings, **fields)
+
+
+def _run(kind: Any, options: Options, *groups: dict[str, Any]) -> None:
+    from graphdoor.evaluation.methods import victim_for
+
     for_attack, for_victim, trials, reading = groups
-    source = for_victim.get("source") and parse_data_name(for_victim["source"])
+    common = {"preset": options.preset, "pipeline": options.pipeline}
+    attack = kind.pick(common | for_attack)
+    victim = victim_for(kind, common | for_victim, options.defense)
+    detectors = [registry.method("detector", name) for name in options.detector if name != "none"]
+    sources = [name for name in victim.source_names() if isinstance(parse_data_name(name), Path)]
 
     from graphdoor.data.load import load_beside
-    from graphdoor.evaluation.methods import attack_named, detectors_named, victim_for
 
-    common = {"preset": options.preset, "pipeline": options.pipeline}
     graph = gd.load(options.data, **reading)
-    if isinstance(source, Path):
-        for_victim["source"] = load_beside(for_victim["source"], reading)
-    attack = attack_named(name).pick(common | for_attack)
-    victim = victim_for(type(attack), common | for_victim, options.defense)
-    run = partial(
-        gd.run, attack, victim, graph, detectors=detectors_named(options.detector), **trials
-    )
+    if sources:
+        victim = victim.with_sources({name: load_beside(name, reading) for name in sources})
+    run = partial(gd.run, attack, victim, graph, detectors=detectors, **trials)
 
     def export(folder: Path, result: "gd.Result") -> None:
         gd.export(attack, victim, graph, folder / "export", seed=result.trials[0].seed)
@@ -98,16 +97,14 @@ def _run(name: str, options: Options, *groups: dict[str, Any]) -> None:
     options.of(attack.name, options.data, run, export if options.export else None)
 
 
-for name, settings, victim, example in (
-    ("krait", KraitSettings, PromptTuningSettings, "--source citeseer --mode all-to-one"),
-    ("percba", PerCBASettings, SemiSupervisedSettings, "--model gat --hosts 50"),
-    ("feature", peers.FeatureAttackSettings, InductiveSettings, "--trigger-size 10"),
-    ("sba", peers.SBASettings, InductiveSettings, "--method generated"),
-    ("gta", peers.GeneratorSettings, InductiveSettings, "--defense prune:threshold=0.2"),
-    ("ugba", peers.UGBASettings, InductiveSettings, "--defense od"),
-    ("dpgba", peers.DPGBASettings, InductiveSettings, "--defense rigbd"),
-):
-    about = "{}: {}.".format(*ATTACKS[name])
-    add_attack(
-        name, settings, victim, f"{about}\n\nExample: graphdoor run {name} --data cora {example}"
-    )
+def __getattr__(name: str) -> Callable[..., None]:
+    """Cyclopts asks for a command under its attack's name, and only once it is needed."""
+    if name not in registry.ATTACKS:
+        raise AttributeError(name)
+    return command_for(name)
+
+
+for name, entry in registry.ATTACKS.items():
+    summary = f"{registry.title(name)}: {entry.summary}."
+    example = f"Example: graphdoor run {name} --data cora"
+    app.command(f"{__name__}:{name}", name=name, help=f"{summary}\n\n{example}")

@@ -13,7 +13,7 @@ import graphdoor as gd
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.cli.common import Flag
 from graphdoor.evaluation.settings import SweepSettings
-from graphdoor.settings.catalogue import artefact_names
+from graphdoor.papers.catalogue import artefact_names
 
 if TYPE_CHECKING:
     from polars import DataFrame

@@ -1,22 +1,18 @@
 """What every defence is."""
 
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
+from graphdoor import registry
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.victims.base import Pipeline, WithBackbone
-from graphdoor.victims.hooks import Hooks
-from graphdoor.victims.prompt_tuning import PromptTuning
-from graphdoor.victims.semi_supervised import SemiSupervised
+from graphdoor.victims.base import Victim
+from graphdoor.victims.capabilities import Capability
+from graphdoor.victims.hooks import HOOKS, Hooks
 
-Victim = TypeVar("Victim", bound=Pipeline)
-ON_GRAPHS = {"on_training_graph", "on_graph"}
-IN_LAYERS = {"edge_factors", "hidden_noise"}
-ON_PROMPTS = {"refuses", "on_subgraphs", "on_embeddings"}
-IN_EPOCHS = {"on_edges", "distrusts", "hidden_noise"}
+Defended = TypeVar("Defended", bound=Victim)
 
 
 class Defense(Hooks):
-    """Takes a pipeline and returns a pipeline, so defences compose.
+    """Takes a victim and returns a victim, so defences compose. A subclass defines some hooks.
 
     >>> import graphdoor as gd
     >>> victim = gd.NoisyEmbeddings(noise=0.2)(gd.GNNSVD()(gd.PromptTuning()))
@@ -24,29 +20,24 @@ class Defense(Hooks):
     ['gnn-svd', 'noisy-emb']
     """
 
-    def __call__(self, pipeline: Victim) -> Victim:
-        if reason := self.objection(pipeline):
-            raise GraphdoorError(f"{self.name} {reason}")
-        return pipeline.replace(defenses=(*pipeline.defenses, self))
+    requires: ClassVar[frozenset[Capability]] = frozenset()
+    """What a victim must offer, besides a place for at least one of its hooks."""
 
-    def objection(self, pipeline: Pipeline) -> str | None:
-        """Why it cannot defend this pipeline, if it cannot."""
-        used = set(filter(self.uses, ON_GRAPHS | IN_LAYERS | ON_PROMPTS | IN_EPOCHS))
-        offered = ON_GRAPHS | {"edge_factors"} if isinstance(pipeline, WithBackbone) else ON_GRAPHS
-        offered = offered | (ON_PROMPTS if isinstance(pipeline, PromptTuning) else set())
-        offered |= IN_EPOCHS if isinstance(pipeline, SemiSupervised) else set()
-        if used & IN_LAYERS and not (isinstance(pipeline, WithBackbone) and pipeline.is_tuned):
-            return "acts inside the compiled layers; use a built-in model, tuned, on the CPU."
-        if not used:
+    def __call__(self, pipeline: Defended) -> Defended:
+        victim: Defended = registry.method("victim", pipeline)
+        if reason := self.objection(victim):
+            raise GraphdoorError(f"{self.name} {reason}")
+        return victim.replace(defenses=(*victim.defenses, self))
+
+    def objection(self, pipeline: Victim) -> str | None:
+        """Say why it cannot defend this victim, if it cannot."""
+        needs = [required for hook, required in HOOKS.items() if self.uses(hook)]
+        if not needs:
             return "defines no hook; define on_graph, or another of graphdoor.Defense's."
-        if used & offered:
-            return None
-        if used <= ON_PROMPTS:
-            return (
-                f"acts on prompted ego networks, which {pipeline.name} training does not have; "
-                "use it with prompt tuning."
-            )
-        return (
-            f"changes the epochs of a classifier on the whole graph, which {pipeline.name} "
-            "training does not offer; use it with semi-supervised training."
-        )
+        # Hooks for another kind of victim are passed over, but not one inside this kind's layers.
+        in_layers = [
+            n for n in needs if Capability.COMPILED_LAYERS in n and not pipeline.lacks(n[:-1])
+        ]
+        reasons = [pipeline.lacks(required) for required in (self.requires, *in_layers)]
+        reasons += [pipeline.lacks(needs[0])] * all(map(pipeline.lacks, needs))
+        return next((f"cannot defend {reason}" for reason in reasons if reason), None)

@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 from graphdoor.defenses.base import Defense
 from graphdoor.kernels.edges import Edges, offsets
-from graphdoor.victims.hooks import Subgraphs
+from graphdoor.victims.subgraphs import Subgraphs
 
 
 class GNNSVD(Defense):

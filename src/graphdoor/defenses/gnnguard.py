@@ -23,5 +23,5 @@ class GNNGuard(Defense):
         survives = ((cosines >= self.threshold) & ~is_loop).astype(np.float32)
         cosines *= survives
         shares = cosines / np.maximum(edges.row_sums(cosines), np.float32(1e-12))
-        of_loop = 1 / (1 + edges.row_sums(survives))
-        return np.where(is_loop, np.exp(of_loop), np.exp(shares) * survives)
+        loop_weight = 1 / (1 + edges.row_sums(survives))
+        return np.where(is_loop, np.exp(loop_weight), np.exp(shares) * survives)

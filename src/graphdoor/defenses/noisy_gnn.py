@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat
 
 from graphdoor.base.arrays import Floats
 from graphdoor.defenses.base import Defense
-from graphdoor.victims.hooks import Subgraphs
+from graphdoor.victims.subgraphs import Subgraphs
 
 
 class _Noisy(Defense):
@@ -20,7 +20,7 @@ class _Noisy(Defense):
 
 
 class NoisyGNN(_Noisy):
-    """Noise on the hidden layer, before its gate, in training only."""
+    """Noise on the hidden layer, before its activation, in training only."""
 
     name: ClassVar[str] = "noisy-gnn"
 

@@ -9,7 +9,7 @@ from graphdoor.base.arrays import Mask
 from graphdoor.defenses.base import Defense
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.graph.similarity import edge_cosines, edge_jaccard
-from graphdoor.victims.hooks import Subgraphs
+from graphdoor.victims.subgraphs import Subgraphs
 
 
 class Prune(Defense):

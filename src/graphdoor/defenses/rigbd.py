@@ -13,12 +13,7 @@ from graphdoor.base.threads import single_threaded
 from graphdoor.defenses.base import Defense
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.kernels.edges import Edges
-from graphdoor.models.backbones import GCN
-from graphdoor.victims.semi_supervised import SemiSupervised
-
-
-class _NeighboursOnly(GCN):
-    self_loops = False
+from graphdoor.victims.full_batch.victim import SemiSupervised
 
 
 class RIGBD(Defense):
@@ -43,13 +38,20 @@ class RIGBD(Defense):
         return ranked[: np.argmax(differs[:-1] & differs[1:])]
 
     def _swings(self, graph: Graph, rng: np.random.Generator) -> Named:
-        backbone = "gcn" if self.self_loops else _NeighboursOnly()
+        from graphdoor.models.backbones import GCN
+
+        class NeighboursOnly(GCN):
+            self_loops = False
+
+        backbone = "gcn" if self.self_loops else NeighboursOnly()
         probe = SemiSupervised(model=backbone, hidden=64, pretrain_epochs=self.epochs, epochs=0)
         weights, train = probe.fit(graph, int(rng.integers(2**31))).weights, graph.nodes(Role.TRAIN)
-        network, edges = probe.architecture.classifier(graph), graph.edges
+        network, edges = probe.classifier(graph)
 
         def predicted(shown: Edges) -> Floats:
-            probabilities: Floats = softmax(network.logits(weights, edges=shown)[0][train], axis=1)
+            probabilities: Floats = softmax(
+                network.forward(weights, edges=shown).logits[train], axis=1
+            )
             return probabilities
 
         with single_threaded():

@@ -16,7 +16,7 @@ from graphdoor.detection.scan.groups import NOBODY
 from graphdoor.detection.scan.items import Pattern
 from graphdoor.detection.scan.search import search
 from graphdoor.graph.graph import UNKNOWN, Graph
-from graphdoor.victims.hooks import Subgraphs
+from graphdoor.victims.subgraphs import Subgraphs
 
 MATCHED, SAME_ROW = 0.6, 0.9
 """The share of a known pattern, and the cosine with a known injected row, that give a node away."""
@@ -54,7 +54,7 @@ class Shield(Defense):
 
     def refuses(self, subgraphs: Subgraphs) -> Mask:
         """Whoever attached rows to an input may have changed its label too."""
-        return subgraphs.strangers > 0
+        return subgraphs.foreign_token_counts > 0
 
     def on_subgraphs(self, subgraphs: Subgraphs, rng: np.random.Generator) -> Subgraphs:
         """Keep the pipeline's own tokens, and the rows that could be the centre's ego network."""
@@ -90,7 +90,7 @@ def _lessons(graph: Graph, seed: int) -> Arrays:
     groups, cleaned = [finding.group for finding in found.findings], found.cleaned(graph)
     for at, group in enumerate(group for group in groups if group.pattern):
         assert group.pattern is not None
-        arrays = *vars(group.pattern).values(), *vars(group.eraser(graph)).values()
+        arrays = *vars(group.pattern).values(), *list(vars(group.eraser(graph)).values())[:2]
         lessons |= {f"{at}.{name}": array for name, array in zip(PARTS, arrays, strict=True)}
     firsts = [group.typical_piece(graph)[0] for group in groups if len(group.injected)]
     rows = graph.scaled_features[np.array(firsts, int)].toarray()

@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 from graphdoor.base.settings import Share
 from graphdoor.defenses.base import Defense
 from graphdoor.kernels.edges import Edges
-from graphdoor.victims.hooks import Subgraphs
+from graphdoor.victims.subgraphs import Subgraphs
 
 
 class Smoothing(Defense):

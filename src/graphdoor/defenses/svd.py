@@ -27,5 +27,5 @@ class SVD(Defense):
         rank, seed = min(self.rank, graph.num_nodes), int(rng.integers(2**31))
         with single_threaded():
             left, values, right = randomized_svd(graph.adjacency, rank, random_state=seed)
-        factors = (np.ascontiguousarray(at, np.float32) for at in (left * values, right.T))
+        factors = (np.ascontiguousarray(x, np.float32) for x in (left * values, right.T))
         return graph.with_edges(graph.edges.dots(*factors) >= self.cutoff)

@@ -9,39 +9,58 @@ import numpy as np
 from graphdoor.base.arrays import Floats
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.settings import Method
+from graphdoor.graph.checks import as_vector
 from graphdoor.graph.graph import Graph
-from graphdoor.victims.base import Model
+from graphdoor.victims.capabilities import Capability
+from graphdoor.victims.model import Model
 
 
 class Scores(NamedTuple):
+    """How suspect each node is, and perhaps why."""
+
     values: Floats
     """One for each node; higher is more suspect."""
     reasons: Sequence[str] | None = None
 
-    def top(self, graph: Graph, count: int = 10) -> list[dict[str, Any]]:
-        nodes = np.argsort(-self.values, kind="stable")[:count].tolist()
+    def top(self, ids: Sequence[Any], count: int = 10) -> list[dict[str, Any]]:
+        """The most suspect nodes, under these ids."""
         return [
-            {"id": name, "score": float(self.values[at])}
-            | ({} if self.reasons is None else {"reason": str(self.reasons[at])})
-            for at, name in zip(nodes, graph.ids[nodes].tolist(), strict=True)
+            {"id": ids[node], "score": float(self.values[node])}
+            | ({} if self.reasons is None else {"reason": str(self.reasons[node])})
+            for node in np.argsort(-self.values, kind="stable")[:count]
         ]
 
 
 class Detector(Method, ABC):
     """Scores nodes. It is told neither the hosts nor the target, and sets no threshold."""
 
+    method_kind: ClassVar[str] = "detector"
     looks_inside: ClassVar[bool] = False
-    """Whether it needs more of a model than its predictions."""
+    """Whether it needs a model's embeddings and gradients, and not just its predictions."""
+
+    @property
+    def requires(self) -> frozenset[Capability]:
+        """What the victim must offer."""
+        inside = Capability.EMBEDDINGS, Capability.GRADIENTS
+        return frozenset(inside if self.looks_inside else ())
 
     @abstractmethod
     def score(self, graph: Graph, model: Model, seed: int) -> Scores:
-        """Given the suspect graph, and the model that was trained on it."""
+        """Score each node of the suspect graph, given the model that was trained on it."""
 
     def checked_scores(self, graph: Graph, model: Model, seed: int) -> Scores:
-        scores = self.score(graph, model, seed)
-        values = np.asarray(scores.values, float)
-        if values.shape != (graph.num_nodes,) or not np.isfinite(values).all():
+        """Call `score`, and refuse a result that is not one finite number for each node."""
+        model.pipeline.require(self.name, *sorted(self.requires))
+        found: Any = self.score(graph, model, seed)
+        scores = found if isinstance(found, Scores) else Scores(found)
+        values, reasons = as_vector("scores", scores.values), scores.reasons
+        sizes = {len(values), graph.num_nodes if reasons is None else len(reasons)}
+        if (
+            sizes != {graph.num_nodes}
+            or values.dtype.kind not in "biuf"
+            or not np.isfinite(values).all()
+        ):
             raise GraphdoorError(
                 f"{self.name} gives bad scores; return a finite one for each node."
             )
-        return scores._replace(values=values)
+        return Scores(values.astype(float), reasons)

@@ -9,8 +9,7 @@ from graphdoor.base.arrays import Floats
 from graphdoor.detection.base import Detector, Scores
 from graphdoor.detection.representations import WithinClasses
 from graphdoor.graph.graph import Graph
-from graphdoor.victims.base import Model
-from graphdoor.victims.prompt_model import PromptModel
+from graphdoor.victims.model import Model
 
 MOST_COMPARED = 5000
 
@@ -32,10 +31,7 @@ class DegreeMonitor(Detector):
     name: ClassVar[str] = "degree"
 
     def score(self, graph: Graph, model: Model, seed: int) -> Scores:
-        if isinstance(model, PromptModel):
-            return Scores(model.degree(graph, np.arange(graph.num_nodes)))
-        degrees = graph.degrees.astype(float)
-        return Scores((degrees + graph.adjacency @ degrees) / (1 + degrees))
+        return Scores(model.degree(graph))
 
 
 class EdgeClusterMonitor(WithinClasses):

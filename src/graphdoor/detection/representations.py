@@ -10,7 +10,7 @@ from graphdoor.base.arrays import Floats
 from graphdoor.base.threads import single_threaded
 from graphdoor.detection.base import Detector, Scores
 from graphdoor.graph.graph import UNKNOWN, Graph
-from graphdoor.victims.base import Model
+from graphdoor.victims.model import Model
 
 FEWEST = 4
 

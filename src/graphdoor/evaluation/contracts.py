@@ -10,31 +10,32 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from graphdoor.attacks.base import Attack
+from graphdoor import registry
+from graphdoor.attacks.base import Attack, triggered
 from graphdoor.attacks.triggers import by_trigger
 from graphdoor.base.hashing import digest
 from graphdoor.data.load import load
 from graphdoor.defenses.base import Defense
 from graphdoor.detection.base import Detector
-from graphdoor.evaluation.trial import Setup
+from graphdoor.evaluation.setup import Setup
 from graphdoor.graph.graph import Graph, Role
-from graphdoor.victims.base import Pipeline
-from graphdoor.victims.semi_supervised import SemiSupervised
+from graphdoor.victims.base import Victim
+from graphdoor.victims.full_batch.victim import SemiSupervised
 
 Outcome = TypeVar("Outcome")
 SMALL = "synthetic:nodes=400,features=200,classes=4"
 
 
-def check_attack(attack: Attack, pipeline: Pipeline, *, most_hosts: int, data: Any = SMALL) -> None:
-    """It is seeded, leaves its input alone, and keeps to its hosts and its declared powers."""
+def check_attack(attack: Attack, pipeline: Victim, *, most_hosts: int, data: Any = SMALL) -> None:
+    """Check that it is seeded, leaves its input alone, and keeps to its hosts and its powers."""
     setup = Setup.make(attack, pipeline, load(data), seed=0)
     clean = setup.truth.with_labels_hidden()
 
     def plant() -> tuple[Graph, Any, Any]:
-        planted = attack.plant(clean, pipeline, setup.targets, 0)
+        planted = setup.plant()
         first, labels = next(iter(planted.triggers.values())), setup.truth.labels[setup.attacked]
         trigger, nodes = by_trigger(first, setup.attacked, labels)[0]
-        shown = trigger(clean, nodes)
+        shown = triggered(trigger, clean, nodes)
         predicted = planted.model.predict(shown.graph, nodes, shown.attachment)
         return planted.graph, planted.hosts, predicted
 
@@ -52,25 +53,28 @@ def check_attack(attack: Attack, pipeline: Pipeline, *, most_hosts: int, data: A
         "nodes": poisoned.num_nodes - size,
     }
     for power, count in changed.items():
-        _require(not count or power in attack.powers, f"changes {power} without that power")
+        _require(not count or power in setup.attack.powers, f"changes {power} without that power")
     _require(bool(np.isin(relabelled, hosts).all()), "changes labels of nodes that are no hosts")
 
 
-def check_defense(defense: Defense, pipeline: Pipeline, *, data: Any = SMALL) -> None:
-    """It is seeded, leaves its input alone, and its model still gives each node probabilities."""
-    graph = pipeline.split(load(data), 0).with_labels_hidden()
-    nodes = np.arange(graph.num_nodes)
-    found = _repeatable(graph, lambda: defense(pipeline).fit(graph, 0).predict(graph, nodes))
+def check_defense(defense: Defense, pipeline: Victim, *, data: Any = SMALL) -> None:
+    """Check that it is seeded, leaves its input alone, and still gives probabilities."""
+    victim = registry.method("defense", defense)(pipeline)
+    graph = victim.split(data, 0).with_labels_hidden()
+    found = _repeatable(graph, lambda: victim.fit(graph, 0).predict(graph))
     _require(np.allclose(found.sum(axis=1), 1, atol=1e-3), "gives no probabilities")
 
 
 def check_detector(
-    detector: Detector, pipeline: Pipeline | None = None, *, data: Any = SMALL
+    detector: Detector, pipeline: Victim | None = None, *, data: Any = SMALL
 ) -> None:
-    """It is seeded, leaves its input alone, and gives each node a finite score."""
-    pipeline = pipeline or SemiSupervised(epochs=20)
-    graph = pipeline.split(load(data), 0).with_labels_hidden()
-    model = pipeline.fit(graph, 0)
+    """Check that it is seeded, leaves its input alone, and gives each node a finite score."""
+    victim = registry.method("victim", pipeline or SemiSupervised(epochs=20))
+    graph, detector = (
+        victim.split(data, 0).with_labels_hidden(),
+        registry.method("detector", detector),
+    )
+    model = victim.fit(graph, 0)
     _repeatable(graph, lambda: detector.checked_scores(graph, model, 0).values)
 
 

@@ -2,24 +2,26 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from graphdoor.attacks.base import Attack
-from graphdoor.attacks.triggers import FeatureTrigger, Storable, TriggerPerClass, save_trigger
+from graphdoor.attacks.trigger_files import Storable, save_trigger
+from graphdoor.attacks.triggers import FeatureTrigger, TriggerPerClass
+from graphdoor.base.errors import as_path, unknown_name
 from graphdoor.base.files import new_folder
 from graphdoor.data.load import load
 from graphdoor.data.save import Form, write_tables
+from graphdoor.evaluation.setup import Setup
 from graphdoor.evaluation.storage import save_model
-from graphdoor.evaluation.trial import Setup
-from graphdoor.victims.base import Pipeline
-from graphdoor.victims.own import OwnModel
+from graphdoor.victims.base import Victim
+from graphdoor.victims.capabilities import Capability
 
 MODEL_FILE = "model.safetensors"
 
 
 def export(
     attack: Attack,
-    pipeline: Pipeline,
+    pipeline: Victim,
     data: Any,
     folder: str | Path,
     *,
@@ -32,16 +34,18 @@ def export(
     hosts, the targets, the trigger and the hidden labels. `model.safetensors` and
     `trigger.safetensors` are there unless they are the user's own code.
     """
+    if form not in get_args(Form):
+        raise unknown_name("form", form, get_args(Form))
     setup = Setup.make(attack, pipeline, load(data), seed)
-    with new_folder(Path(folder)) as draft:
+    with new_folder(as_path(folder, "folder")) as draft:
         clean = setup.truth
-        planted = setup.plant()
+        planted = setup.plant(setup.pipeline)
         trigger, names = next(iter(planted.triggers.values())), clean.class_names
         (draft / "graph").mkdir()
         write_tables(planted.graph, draft / "graph", form)
         truth = {
             "format": 1,
-            "seed": seed,
+            "seed": int(seed),
             **setup.describe(),
             "hosts": planted.graph.ids[planted.hosts].tolist(),
             "injected": planted.graph.ids[clean.num_nodes :].tolist(),
@@ -52,12 +56,12 @@ def export(
             },
         }
         if isinstance(trigger, FeatureTrigger):
-            columns = (clean.schema.names[at] for at in trigger.columns)
+            columns = (clean.schema.names[column] for column in trigger.columns)
             truth["trigger"] = dict(zip(columns, trigger.values.tolist(), strict=True))
         if isinstance(trigger, Storable):
             save_trigger(trigger, draft / "trigger.safetensors")
-        for label, own in trigger.triggers.items() if isinstance(trigger, TriggerPerClass) else ():
-            save_trigger(own, draft / f"trigger-{label}.safetensors")
-        if not isinstance(planted.model, OwnModel):
+        for label, part in trigger.triggers.items() if isinstance(trigger, TriggerPerClass) else ():
+            save_trigger(part, draft / f"trigger-{label}.safetensors")
+        if Capability.GRADIENTS in setup.pipeline.offers:
             save_model(planted.model, draft / MODEL_FILE)
         (draft / "truth.json").write_text(json.dumps(truth, indent=2) + "\n", encoding="utf-8")

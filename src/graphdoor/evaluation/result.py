@@ -19,7 +19,9 @@ from graphdoor.evaluation.folders import (
 from graphdoor.evaluation.intervals import Interval
 from graphdoor.evaluation.tables import exact_parquet, spreadsheet_csv
 
-Verdict: TypeAlias = Literal["backdoor", "evasion", "both", "no effect", "collapsed"]
+Verdict: TypeAlias = Literal[
+    "backdoor", "evasion", "both", "poisoning", "no effect", "undecided", "collapsed"
+]
 
 
 class Trial(BaseModel):

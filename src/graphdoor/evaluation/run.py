@@ -1,7 +1,6 @@
 """An attack against a victim over several seeds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -14,28 +13,30 @@ from graphdoor.data.load import load
 from graphdoor.detection.base import Detector
 from graphdoor.evaluation.result import Result, Summary
 from graphdoor.evaluation.settings import TrialSettings
+from graphdoor.evaluation.setup import Setup
 from graphdoor.evaluation.summary import summarise, verdict
-from graphdoor.evaluation.trial import Setup, run_trial, trial_bytes
+from graphdoor.evaluation.trial import run_trial, trial_bytes
 from graphdoor.evaluation.workers import affordable_jobs, run_all
 from graphdoor.graph.graph import Graph
-from graphdoor.victims.base import Pipeline
+from graphdoor.victims.base import Victim
 
 
 def run(
-    attack: Attack,
-    pipeline: Pipeline,
+    attack: Attack | str,
+    pipeline: Victim | str,
     data: Any,
     *,
     seeds: int = 5,
     seed: int = 0,
     evaluate_on: Literal["test", "validation"] = "test",
     jobs: int | None = None,
-    detectors: Sequence[Detector] = (),
+    detectors: Sequence[Detector | str] = (),
 ) -> Result:
     """Run `seeds` trials, each of a poisoned model and an unpoisoned control.
 
-    `data` is anything that `load` takes. Results do not depend on `jobs`, the number of
-    processes. Impossible settings raise `GraphdoorError` before any training.
+    `pipeline` is the victim. `data` is anything that `load` takes, and a method may be given by its
+    name. Results do not depend on `jobs`, the number of processes. Impossible settings raise
+    `GraphdoorError` before any training.
 
     >>> import graphdoor as gd
     >>> result = gd.run(gd.PerCBA(), gd.SemiSupervised(), "synthetic", seeds=1)
@@ -44,16 +45,18 @@ def run(
     """
     trials = TrialSettings(seeds=seeds, seed=seed, evaluate_on=evaluate_on, jobs=jobs)
     graph, announce = load(data), listener()
-    setups = [Setup.make(attack, pipeline, graph, seed + at, evaluate_on) for at in range(seeds)]
-    setups = [replace(setup, detectors=tuple(detectors)) for setup in setups]
+    setups = [
+        Setup.make(attack, pipeline, graph, trial_seed, evaluate_on, detectors)
+        for trial_seed in range(trials.seed, trials.seed + trials.seeds)
+    ]
     tasks = {f"seed {setup.seed}": partial(run_trial, setup) for setup in setups}
     outcomes = {}
-    announce(Step("trials", 0, seeds))
-    for name, outcome in run_all(tasks, jobs or affordable_jobs(trial_bytes(graph))):
+    announce(Step("trials", 0, trials.seeds))
+    for name, outcome in run_all(tasks, trials.jobs or affordable_jobs(trial_bytes(graph))):
         if isinstance(outcome, Exception):
             raise outcome
         outcomes[name] = outcome
-        announce(Step("trials", len(outcomes), seeds))
+        announce(Step("trials", len(outcomes), trials.seeds))
     records = [outcomes[name][0] for name in tasks]
     rows = [trial.model_dump() for trial in records]
     return Result(

@@ -6,79 +6,71 @@ from typing import Any
 
 import numpy as np
 
-from graphdoor.base.arrays import Named
-from graphdoor.base.errors import GraphdoorError
-from graphdoor.base.streams import stream
+from graphdoor import registry
+from graphdoor.base.arrays import Named, shapes
+from graphdoor.base.errors import GraphdoorError, as_path, expect
 from graphdoor.base.tensors import read_tensors, write_tensors
-from graphdoor.defenses.registry import DEFENSES
-from graphdoor.graph.columns import Columns
-from graphdoor.settings.pipelines import is_built_in_model
-from graphdoor.victims.base import Model, Pipeline, WithBackbone
-from graphdoor.victims.node_model import NodeModel
-from graphdoor.victims.prompt_model import PromptModel
-from graphdoor.victims.prompt_tuning import PromptTuning
-from graphdoor.victims.semi_supervised import SemiSupervised
+from graphdoor.graph.layout import Layout
+from graphdoor.models.autograd import OUTPUT
+from graphdoor.models.names import MODELS
+from graphdoor.victims.base import Victim
+from graphdoor.victims.model import Model
 
-NOT_SETTINGS = ("name", "defenses", "device", "source", "source_hash", "encoder", "encoder_hash")
+NOT_RESTORED = ("defenses", "device", "source", "encoder")
+"""Settings that are about another machine, or that need more than their stored value."""
+PREDICTION_SETTINGS = {
+    "hops": None,
+    "ego_size": None,
+    "prompt": "all-in-one",
+    "edges": "undirected",
+}
+"""Settings that change a prediction but no shape, each with its value where none is stored."""
 
 
 def save_model(model: Model, path: str | Path) -> None:
-    """Write a model, with a prompt model's encoder and projection, to a new file."""
-    arrays = dict(model.learnt())
-    assert isinstance(model, NodeModel | PromptModel)
-    if isinstance(model, PromptModel):
-        arrays["projection"] = model.projection
-        arrays |= {f"encoder.{name}": array for name, array in model.encoder.items()}
-    for at, defense in enumerate(model.pipeline.defenses):
-        arrays |= {f"defense {at}.{name}": array for name, array in defense.memory.items()}
-    about = {"pipeline": json.dumps(model.pipeline.describe()), "seed": str(model.seed)}
-    about["columns"] = json.dumps(model.columns and model.columns.as_lists())
-    about["classes"] = json.dumps(model.classes)
-    write_tensors(Path(path), "model", arrays, about)
+    """Write a model, with what its defences have learnt, to a new file."""
+    expect(model, Model, "model", "give a model that a built-in victim's fit returned")
+    arrays = dict(model.stored_arrays())
+    for index, defense in enumerate(model.pipeline.defenses):
+        arrays |= {f"defense {index}.{name}": array for name, array in defense.memory.items()}
+    metadata = {"pipeline": json.dumps(model.pipeline.describe()), "seed": str(model.seed)}
+    write_tensors(as_path(path, "file"), "model", arrays, metadata | model.layout.metadata())
 
 
-def load_model(path: str | Path, pipeline: Pipeline | None = None) -> Model:
-    """A model that predicts exactly as the saved one did.
+def load_model(path: str | Path, pipeline: Victim | None = None) -> Model:
+    """Read a model, which predicts exactly as the saved one did.
 
-    A file holds no code, so give the `pipeline` again if it had a defence or a module of your own.
+    A file holds no code, so give the victim `pipeline` again if it had a defence or a module of
+    your own.
     """
+    arrays, metadata = read_tensors(as_path(path, "file"), "model")
     try:
-        return _read(path, pipeline)
-    except (KeyError, TypeError, ValueError) as error:
-        raise GraphdoorError(f"{path} is damaged ({error!r}); save or copy it again.") from error
+        stored, layout = json.loads(metadata["pipeline"]), Layout.from_metadata(metadata)
+        victim = (
+            _built_in(path, stored) if pipeline is None else registry.method("victim", pipeline)
+        )
+        if (identity := _identity(stored)) != _identity(victim.describe(), like=identity):
+            raise GraphdoorError(f"{path} is from another pipeline; give one like {identity}.")
+        count = len(victim.defenses)
+        victim = victim.with_memories([_taken(arrays, f"defense {n}.") for n in range(count)])
+        _check_arrays(arrays, victim.expected_shapes(arrays, layout))
+        model: Model = victim.model_from(arrays, int(metadata["seed"]), layout)
+    except (LookupError, TypeError, ValueError) as error:
+        other = "" if pipeline is None else ", or is from another pipeline"
+        raise GraphdoorError(
+            f"{path} is damaged{other} ({error}); save or copy it again."
+        ) from error
+    return model
 
 
-def _read(path: str | Path, pipeline: Pipeline | None) -> Model:
-    arrays, about = read_tensors(Path(path), "model")
-    stored, seed = json.loads(about["pipeline"]), int(about["seed"])
-    classes = tuple(json.loads(about.get("classes", "[]")))
-    listed = json.loads(about["columns"])
-    columns = Columns.from_lists(listed) if listed else None
-    pipeline = pipeline or _built_in(path, stored)
-    if _identity(pipeline.describe()) != _identity(stored):
-        raise GraphdoorError(f"{path} is from another pipeline; give one like {_identity(stored)}.")
-    count = len(pipeline.defenses)
-    pipeline = pipeline.remembering([_taken(arrays, f"defense {at}.") for at in range(count)])
-    if not all(at.dtype == np.float32 and np.isfinite(at).all() for at in arrays.values()):
+def _check_arrays(arrays: Named, expected: dict[str, tuple[int, ...]]) -> None:
+    if not all(x.dtype == np.float32 and np.isfinite(x).all() for x in arrays.values()):
         raise ValueError("weights must be finite, and float32")
-    if isinstance(pipeline, SemiSupervised):
-        _check_layers(pipeline, arrays)
-        return NodeModel(pipeline, arrays, seed, columns, classes)
-    assert isinstance(pipeline, PromptTuning)
-    encoder = _taken(arrays, "encoder.")
-    projection, prompt = arrays.pop("projection"), arrays.pop("prompt")
-    _check_layers(pipeline, encoder)
-    head = {name: arrays[name] for name in ("matrix", "bias", "mean", "scale")}
-    return PromptModel(pipeline, seed, projection, encoder, prompt, head, columns, classes)
-
-
-def _check_layers(pipeline: WithBackbone, weights: Named) -> None:
-    if is_built_in_model(pipeline.model):
-        inputs, hidden = weights["first.values"].shape
-        widths = inputs, hidden, weights["last.values"].shape[-1]
-        expected = pipeline.architecture.initial_weights(widths, stream(0, "shapes"))
-        if any(weights[name].shape != array.shape for name, array in expected.items()):
-            raise ValueError("the layers' shapes disagree")
+    found = shapes(arrays)
+    for name in sorted(found.keys() | expected.keys()):
+        is_optional = name.endswith(OUTPUT) and name not in found  # Format 1 has none.
+        if found.get(name) != expected.get(name) and not is_optional:
+            raise ValueError(f"{name} has shape {found.get(name)}, not {expected.get(name)}")
 
 
 def _taken(arrays: Named, prefix: str) -> Named:
@@ -86,23 +78,22 @@ def _taken(arrays: Named, prefix: str) -> Named:
     return {name.removeprefix(prefix): arrays.pop(name) for name in names}
 
 
-def _built_in(path: str | Path, stored: dict[str, Any]) -> Pipeline:
-    kind = {kind.name: kind for kind in (SemiSupervised, PromptTuning)}.get(stored["name"])
-    is_own = any("code" in defense for defense in stored["defenses"])
-    if kind is None or is_own or not is_built_in_model(stored["model"]):
+def _built_in(path: str | Path, stored: dict[str, Any]) -> Victim:
+    has_code = any("code" in part for part in (stored, *stored["defenses"]))
+    if stored["name"] not in registry.VICTIMS or has_code or stored["model"] not in MODELS:
         raise GraphdoorError(f"{path} needs your own code; load it in Python, with its pipeline.")
-    pipeline = kind(**{name: value for name, value in stored.items() if name not in NOT_SETTINGS})
+    settings = {name: value for name, value in stored.items() if name not in NOT_RESTORED}
+    victim: Victim = registry.VICTIMS[stored["name"]].load().pick(settings)
     for defense in stored["defenses"]:
-        pipeline = DEFENSES[defense["name"]].pick(defense)(pipeline)
-    return pipeline
+        victim = registry.DEFENSES[defense["name"]].load().pick(defense)(victim)
+    return victim
 
 
-def _identity(described: dict[str, Any]) -> dict[str, Any]:
+def _identity(described: dict[str, Any], like: dict[str, Any] | None = None) -> dict[str, Any]:
     """What changes a prediction. The user's file may have been edited since, so its hash is cut."""
-    defenses = [{**defense, "code": None} for defense in described["defenses"]]
-    egos: dict[str, Any] = {
-        name: described[name] for name in ("hops", "ego_size") if name in described
-    }
     model = str(described.get("model")).partition("#")[0]
-    prompt = {"prompt": described.get("prompt", "all-in-one")} if egos else {}
-    return {"name": described["name"], "model": model, "defenses": defenses, **egos, **prompt}
+    if like and like["model"] == "partial":  # Format 1 says no more about such a module.
+        model = "partial"
+    defenses = [{**defense, "code": None} for defense in described["defenses"]]
+    settings = {name: described.get(name, usual) for name, usual in PREDICTION_SETTINGS.items()}
+    return {"name": described["name"], "model": model, "defenses": defenses, **settings}

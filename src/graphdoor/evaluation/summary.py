@@ -10,6 +10,11 @@ Rows = Sequence[Mapping[str, Any]]
 """Each seed's metrics by name."""
 LARGE_EFFECT = 0.10
 SHARES = {"balanced_accuracy", "f1", "auc", "pr_auc", "amc", "footprint", "hosts_captured"}
+DIFFERENCES = {
+    "evasion": ("control_asr", "control_clean_rate"),
+    "trigger_effect": ("asr", "clean_rate"),
+    "shift": ("clean_rate", "control_clean_rate"),
+}
 NOT_METRICS = {"seed", "attacked", "tested", "collapsed"}
 
 
@@ -23,14 +28,15 @@ def interval(rows: Rows, metric: str) -> Interval | None:
     def column(name: str) -> list[Any]:
         return [row[name] for row in rows if row.get(name) is not None]
 
+    attacked = min(column("attacked"), default=0)
+    if metric in DIFFERENCES:
+        rates, baselines = map(column, DIFFERENCES[metric])
+        return of_difference(rates, baselines, attacked) if rates and baselines else None
     if not column(metric):
         return None
-    attacked = min(column("attacked"), default=0)
     if metric.startswith("lift"):
         asr = metric.replace("lift", "asr", 1)
         return of_difference(column(asr), column(f"control_{asr}"), attacked)
-    if metric == "evasion":
-        return of_difference(column("control_asr"), column("control_clean_rate"), attacked)
     if metric.removeprefix("control_").startswith(("asr", "clean_rate")):
         return of_rate(column(metric), attacked)
     if metric.removeprefix("control_") in ("accuracy", "mr"):
@@ -40,14 +46,26 @@ def interval(rows: Rows, metric: str) -> Interval | None:
 
 
 def verdict(rows: Rows) -> Verdict:
-    """One collapsed model voids the run: it can pass for an ASR of 100%."""
+    """Say what the trials show. One collapsed model voids them: it can pass for an ASR of 100%."""
     if any(row["collapsed"] for row in rows):
         return "collapsed"
-    backdoor, evasion = (_is_real(interval(rows, effect)) for effect in ("lift", "evasion"))
-    if backdoor:
-        return "both" if evasion else "backdoor"
-    return "evasion" if evasion else "no effect"
+    lift, trigger, evasion, shift = (
+        interval(rows, name) for name in ("lift", "trigger_effect", "evasion", "shift")
+    )
+    if _counts(lift) and _counts(trigger):
+        return "both" if _counts(evasion) else "backdoor"
+    if _counts(evasion):
+        return "evasion"
+    if _counts(shift):
+        return "poisoning"
+    no_backdoor = _is_ruled_out(lift) or _is_ruled_out(trigger)
+    is_settled = no_backdoor and _is_ruled_out(evasion) and _is_ruled_out(shift)
+    return "no effect" if is_settled else "undecided"
 
 
-def _is_real(effect: Interval | None) -> bool:
+def _counts(effect: Interval | None) -> bool:
     return effect is not None and round(effect.mean, 9) >= LARGE_EFFECT and (effect.low or 0) > 0
+
+
+def _is_ruled_out(effect: Interval | None) -> bool:
+    return effect is not None and effect.high is not None and effect.high < LARGE_EFFECT

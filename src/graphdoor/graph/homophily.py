@@ -45,7 +45,7 @@ def label_non_uniformity_homophily(graph: Graph) -> Floats:
 
 
 def local_subgraph_homophily(batch: EgoBatch, features: Floats) -> Floats:
-    """Eq. 5 for each ego network, tokens included. A row's neighbours are those it hears from."""
+    """Eq. 5 for each ego network, tokens included. Only incoming edges count."""
     agreement = _agreement(batch.edges, batch.stack(batch.tokens, features))
     return batch.members.aggregate(batch.members.mean_weights, agreement[:, None])[:, 0]
 

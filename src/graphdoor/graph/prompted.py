@@ -7,11 +7,10 @@ from math import log
 
 import numpy as np
 
+from graphdoor import kernels
 from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.graph.egos import Egos
 from graphdoor.kernels.edges import Edges
-from graphdoor.kernels.jit import kernel
-from graphdoor.kernels.rows import dot, load, prefetch, store, width
 
 # All-in-One links where sigmoid(dot product) reaches 0.3 within a prompt, and 0.1 out of it.
 INNER_LINK = log(0.3 / 0.7)
@@ -23,7 +22,7 @@ class Tokens:
 
     def __init__(self, sets: Sequence[Floats]) -> None:
         self.values = np.concatenate(sets)
-        self.hears: Mask = self.values @ self.values.T >= _thresholds(*map(len, sets))
+        self.adjacency: Mask = self.values @ self.values.T >= _thresholds(*map(len, sets))
         """Whether token `i` has an edge from token `j`."""
 
 
@@ -48,14 +47,16 @@ class EgoBatch:
     """The node that each row after the tokens stands for."""
     edges: Edges
     members: Edges
-    """One row per ego network, which hears from the tokens and from its own rows."""
+    """One row per ego network, whose sources are the tokens and its own rows."""
 
-    def stack(self, of_tokens: Floats, of_nodes: Floats) -> Floats:
+    def stack(self, token_values: Floats, node_values: Floats) -> Floats:
         """A value for each row, from one for each token and one for each node."""
-        columns = of_nodes.shape[1]
+        columns = node_values.shape[1]
         out = np.empty((self.edges.rows, columns), np.float32)
-        out[: len(self.tokens)] = of_tokens
-        _gather(of_nodes, self.nodes, out[len(self.tokens) :], width(columns))
+        out[: len(self.tokens)] = token_values
+        kernels.tokens.gather(
+            node_values, self.nodes, out[len(self.tokens) :], kernels.rows.width(columns)
+        )
         return out
 
     def shares(self, weights: Floats) -> Floats:
@@ -66,14 +67,14 @@ class EgoBatch:
 
     def shares_gradient(self, gradient: Floats) -> Floats:
         """The gradient of the weights, from that of `shares`."""
-        of_weights = np.zeros(len(self.edges.sources), np.float32)
-        self._pool(of_weights, gradient, backward=True)
-        return of_weights
+        grad_weights = np.zeros(len(self.edges.sources), np.float32)
+        self._pool(grad_weights, gradient, backward=True)
+        return grad_weights
 
-    def _pool(self, of_edges: Floats, of_members: Floats, *, backward: bool) -> None:
+    def _pool(self, edge_values: Floats, member_values: Floats, *, backward: bool) -> None:
         edges, members = self.edges, self.members
         patterns = edges.starts, edges.sources, members.starts, members.sources
-        _pool(*patterns, of_edges, of_members, backward)
+        kernels.tokens.pool(*patterns, edge_values, member_values, backward)
 
 
 def attach(
@@ -82,7 +83,7 @@ def attach(
     """The `chosen` ego networks with `tokens` linked in. `features` has a row for each node."""
     if tokens.values.shape[1] != features.shape[1]:
         raise ValueError(f"Tokens must have {features.shape[1]} columns, like the features")
-    nodes, starts, sources, member_starts, members = _attach(
+    nodes, starts, sources, member_starts, members = kernels.tokens.attach(
         egos.starts,
         egos.nodes,
         egos.edges.starts,
@@ -90,9 +91,10 @@ def attach(
         chosen,
         features,
         tokens.values,
-        tokens.hears,
+        tokens.adjacency,
+        CROSS_LINK,
         self_loops,
-        width(features.shape[1]),
+        kernels.rows.width(features.shape[1]),
     )
     rows = len(starts) - 1
     edges = Edges(starts, sources, rows)
@@ -103,88 +105,3 @@ def chunks(egos: Egos, chosen: Ints, rows: int) -> Iterator[Ints]:
     """`chosen` in consecutive pieces of about `rows` rows each."""
     piece = np.cumsum(np.diff(egos.starts)[chosen]) // rows
     yield from np.split(chosen, np.flatnonzero(np.diff(piece)) + 1)
-
-
-@kernel
-def _gather(table: Floats, nodes: Ints, out: Floats, n: int) -> None:
-    for row in range(len(nodes)):
-        prefetch(table, nodes[min(row + 4, len(nodes) - 1)], n)
-        store(out, row, load(table, nodes[row], n))
-
-
-@kernel
-def _attach(
-    ego_starts: Ints,
-    ego_nodes: Ints,
-    ego_edge_starts: Ints,
-    ego_sources: Ints,
-    chosen: Ints,
-    features: Floats,
-    tokens: Floats,
-    hears: Mask,
-    self_loops: bool,
-    n: int,
-) -> tuple[Ints, Ints, Ints, Ints, Ints]:
-    count, rows, most_edges = len(tokens), np.int64(0), np.int64(0)
-    for ego in chosen:
-        rows += np.int64(ego_starts[ego + 1] - ego_starts[ego])
-        edges = ego_edge_starts[ego_starts[ego + 1]] - ego_edge_starts[ego_starts[ego]]
-        most_edges += np.int64(edges)
-    nodes = np.empty(rows, np.uint32)
-    starts = np.empty(count + rows + 1, np.uint32)
-    sources = np.empty(most_edges + (count + rows) * (count + 1) + 1, np.uint32)
-    member_starts = np.empty(len(chosen) + 1, np.uint32)
-    members = np.empty(rows + count * len(chosen), np.uint32)
-    starts[0] = member_starts[0] = edge = member = 0
-    for row in range(count):
-        for token in range(count):
-            sources[edge] = token
-            edge += hears[row, token]
-        starts[row + 1] = edge
-    row = count
-    for at, ego in enumerate(chosen):
-        for token in range(count):
-            members[member] = token
-            member += 1
-        shift = row - np.int64(ego_starts[ego])
-        for stored in range(ego_starts[ego], ego_starts[ego + 1]):
-            nodes[row - count], members[member] = ego_nodes[stored], row
-            prefetch(features, ego_nodes[min(stored + 2, len(ego_nodes) - 1)], n)
-            feature = load(features, ego_nodes[stored], n)
-            for token in range(count):
-                if dot(feature, load(tokens, token, n)) >= np.float32(CROSS_LINK):
-                    sources[np.uint32(edge)] = token
-                    edge += 1
-            for inner in range(ego_edge_starts[stored], ego_edge_starts[stored + 1]):
-                sources[np.uint32(edge)] = ego_sources[inner] + shift
-                edge += not (self_loops and ego_sources[inner] == stored)
-            sources[edge] = row
-            edge += self_loops
-            row, member = row + 1, member + 1
-            starts[row] = edge
-        member_starts[at + 1] = member
-    return nodes, starts, sources[:edge], member_starts, members
-
-
-@kernel
-def _pool(
-    starts: Ints,
-    sources: Ints,
-    member_starts: Ints,
-    members: Ints,
-    of_edges: Floats,
-    of_members: Floats,
-    backward: bool,
-) -> None:
-    place = np.empty(len(starts) - 1, np.uint32)
-    for ego in range(len(member_starts) - 1):
-        first, last = member_starts[ego], member_starts[ego + 1]
-        mean = np.float32(1) / np.float32(last - first)
-        for member in range(first, last):
-            place[members[member]] = member
-        for member in range(first, last):
-            for edge in range(starts[members[member]], starts[members[member] + 1]):
-                if backward:
-                    of_edges[edge] += mean * of_members[place[sources[edge]]]
-                else:
-                    of_members[place[sources[edge]]] += mean * of_edges[edge]

@@ -26,6 +26,10 @@ class Dropout(NamedTuple):
         draws = rng.bit_generator.random_raw(size // 8 + 1).view(np.uint8)[:size]
         return cls(draws, round(256 * rate))
 
+    def part(self, index: int, size: int) -> "Dropout":
+        """The draws for the layer of this `index`, where each layer has `size` values."""
+        return Dropout(self.draws[index * size : (index + 1) * size], self.cutoff)
+
     @property
     def scale(self) -> float:
         return 256 / (256 - self.cutoff)
@@ -34,28 +38,31 @@ class Dropout(NamedTuple):
 NO_DROPOUT = Dropout(np.empty(0, np.uint8), 0)
 
 
-def gate(
+def leaky_relu_dropout(
     values: Floats, signs: Floats, leak: float = LEAK, dropout: Dropout = NO_DROPOUT
 ) -> Floats:
-    """`gate(x, x)` is a leaky ReLU, then dropout; `gate(gradient, x)` is its gradient."""
+    """Apply a leaky ReLU and then dropout, with each slope chosen by `signs`.
+
+    Pass `(x, x)` for the forward pass, and `(gradient, x)` for the backward pass.
+    """
     out = empty(values.shape)
     flat = values.reshape(-1), signs.reshape(-1), out.reshape(-1)
-    _gate(*flat, leak, dropout.draws, dropout.cutoff, dropout.scale)
+    _leaky_relu_dropout(*flat, leak, dropout.draws, dropout.cutoff, dropout.scale)
     return out
 
 
 @kernel
-def _gate(
+def _leaky_relu_dropout(
     values: Floats, signs: Floats, out: Floats, leak: float, draws: Ints, cutoff: int, scale: float
 ) -> None:
     high, low, none = np.float32(scale), np.float32(scale * leak), np.float32(0)
     if cutoff == 0:
-        for at in range(len(out)):
-            out[at] = values[at] * (high if signs[at] > 0 else low)
+        for index in range(len(out)):
+            out[index] = values[index] * (high if signs[index] > 0 else low)
     else:
-        for at in range(len(out)):
-            slope = high if signs[at] > 0 else low
-            out[at] = values[at] * (slope if draws[at] >= np.uint8(cutoff) else none)
+        for index in range(len(out)):
+            slope = high if signs[index] > 0 else low
+            out[index] = values[index] * (slope if draws[index] >= np.uint8(cutoff) else none)
 
 
 @kernel
@@ -100,10 +107,12 @@ def _adam(
     single = np.float32
     pace, unbias = single(lr / (1 - 0.9**step)), single(1 / np.sqrt(1 - 0.999**step))
     mean, square = moments[0], moments[1]
-    for at in range(len(weights)):
-        slope = gradient[at] + single(decay) * weights[at]
-        mean[at] = single(0.9) * mean[at] + single(0.1) * slope
-        square[at] = single(0.999) * square[at] + single(0.001) * slope * slope
-        moved = weights[at] - pace * mean[at] / (np.sqrt(square[at]) * unbias + single(1e-8))
+    for index in range(len(weights)):
+        slope = gradient[index] + single(decay) * weights[index]
+        mean[index] = single(0.9) * mean[index] + single(0.1) * slope
+        square[index] = single(0.999) * square[index] + single(0.001) * slope * slope
+        moved = weights[index] - pace * mean[index] / (
+            np.sqrt(square[index]) * unbias + single(1e-8)
+        )
         # Decay alone drives unused weights into denormals, which many processors handle slowly.
-        weights[at] = moved if abs(moved) > single(1e-15) else single(0)
+        weights[index] = moved if abs(moved) > single(1e-15) else single(0)

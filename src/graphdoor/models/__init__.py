@@ -1,6 +1,6 @@
-"""Two-layer networks, on tuned kernels or on PyG's layers.
+"""Graph networks: on PyG's layers, and on compiled kernels for speed.
 
-Both paths work on NumPy arrays and return a result together with its *pullback*: the function
-that turns the result's gradient into the gradient of the inputs. Training loops are written once,
-against that interface.
+Trained models are ordinary `torch.nn.Module`s (see `victims`). Inside this package, a forward pass
+works on NumPy arrays and returns its result with a *pullback*: the function from that result's
+gradient to the gradient of its inputs. `autograd.py` converts between pullbacks and PyTorch.
 """

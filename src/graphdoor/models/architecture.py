@@ -1,70 +1,92 @@
 """One way to ask for a network, whether it is built in or the user's own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from graphdoor.base.arrays import Named
-from graphdoor.graph.graph import Graph
+from graphdoor.graph.graph import Sparse
+from graphdoor.kernels.edges import Edges
 from graphdoor.models.backbones import BACKBONES, Backbone
-from graphdoor.models.classifier import Classifier, TunedClassifier
-from graphdoor.models.encoder import Encoder, TunedEncoder
+from graphdoor.models.classifier import Classifier, FusedClassifier
+from graphdoor.models.encoder import Encoder, FusedEncoder
 from graphdoor.models.layer import Guard, unguarded
 from graphdoor.models.weights import from_pyg_state, initial_weights, with_orthogonal_maps
-from graphdoor.settings.pipelines import is_built_in_model
+
+if TYPE_CHECKING:
+    from graphdoor.models.general import Network
 
 
 class Architecture(Protocol):
+    @property
+    def network(self) -> "Network":
+        """The network as a PyTorch function of its weights."""
+
     def initial_weights(
-        self, widths: tuple[int, int, int], rng: np.random.Generator, *, orthogonal: bool = False
+        self, widths: Sequence[int], rng: np.random.Generator, *, orthogonal: bool = False
     ) -> Named:
-        """For these input, hidden and output widths."""
+        """Random weights for these input, hidden and output widths."""
 
     def from_state(self, state: Named) -> Named:
         """Weights from a PyTorch state dictionary."""
 
-    def classifier(self, graph: Graph) -> Classifier: ...
+    def classifier(
+        self, features: Sparse, edges: Edges, edge_weights: "Sparse | None" = None
+    ) -> Classifier:
+        """The network, ready to run on one whole graph."""
 
-    def encoder(self) -> Encoder: ...
+    def encoder(self) -> Encoder:
+        """The network, ready to run on batches of ego networks."""
 
 
 def architecture(model: Any, *, device: str, tuned: bool, guard: Guard = unguarded) -> Architecture:
-    """`model` is a backbone or its name, or whatever `OwnModule` takes."""
-    backbone = BACKBONES[model] if is_built_in_model(model) else model
+    """Choose the path for `model`: a backbone or its name, or whatever `UserModule` takes."""
+    backbone = BACKBONES.get(model, model) if isinstance(model, str) else model
     if isinstance(backbone, Backbone):
-        return TwoLayers(backbone, device, tuned and device == "cpu", guard)
-    from graphdoor.models.own import OwnModule
+        return BuiltIn(backbone, device, tuned and device == "cpu", guard)
+    from graphdoor.models.user_module import UserModule
 
-    return OwnModule(model, device)
+    return UserModule(model, device)
 
 
 @dataclass(frozen=True)
-class TwoLayers:
+class BuiltIn:
+    """A built-in backbone. PyG is slow to import, so only the general path imports it."""
+
     backbone: Backbone
     device: str
-    tuned: bool
+    is_fused: bool
     guard: Guard
 
+    @property
+    def network(self) -> "Network":
+        from graphdoor.models.general import PygLayers
+
+        return PygLayers(self.backbone)
+
     def initial_weights(
-        self, widths: tuple[int, int, int], rng: np.random.Generator, *, orthogonal: bool = False
+        self, widths: Sequence[int], rng: np.random.Generator, *, orthogonal: bool = False
     ) -> Named:
-        weights = initial_weights(self.backbone, *widths, rng)
+        weights = initial_weights(self.backbone, widths, rng)
         return with_orthogonal_maps(weights, rng) if orthogonal else weights
 
     def from_state(self, state: Named) -> Named:
         return from_pyg_state(self.backbone, state)
 
-    def classifier(self, graph: Graph) -> Classifier:
-        if self.tuned:
-            return TunedClassifier(self.backbone, graph, self.guard)
-        from graphdoor.models.general import GeneralClassifier, PygLayers
+    def classifier(
+        self, features: Sparse, edges: Edges, edge_weights: "Sparse | None" = None
+    ) -> Classifier:
+        if self.is_fused and edge_weights is None:
+            return FusedClassifier(self.backbone, features, edges, self.guard)
+        from graphdoor.models.general import GeneralClassifier
 
-        return GeneralClassifier(PygLayers(self.backbone), graph, self.device)
+        return GeneralClassifier(self.network, features, edges, edge_weights, self.device)
 
     def encoder(self) -> Encoder:
-        if self.tuned:
-            return TunedEncoder(self.backbone, self.guard)
-        from graphdoor.models.general import GeneralEncoder, PygLayers
+        if self.is_fused:
+            return FusedEncoder(self.backbone, self.guard)
+        from graphdoor.models.general import GeneralEncoder
 
-        return GeneralEncoder(PygLayers(self.backbone), self.device)
+        return GeneralEncoder(self.network, self.device)

@@ -1,6 +1,5 @@
 """The feature autoencoder that OD defends with, and that DPGBA hides from (Zhang et al. 2024)."""
 
-from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -11,8 +10,7 @@ from graphdoor.base.cache import cached
 from graphdoor.base.progress import steps
 from graphdoor.base.threads import single_threaded
 from graphdoor.graph.graph import Graph
-from graphdoor.kernels.pointwise import Adam
-from graphdoor.models.autograd import Tensors, differentiate
+from graphdoor.models.autograd import Tensors
 from graphdoor.models.backbones import linear_weights
 
 if TYPE_CHECKING:
@@ -27,21 +25,22 @@ def reconstruction_errors(graph: Graph, nodes: Ints, rng: np.random.Generator) -
     """Each of these nodes' mean squared error, under an autoencoder that is trained on them."""
     import torch
 
+    from graphdoor.models.learner import Learner
+
+    features, size = graph.scaled_features[nodes], graph.num_features
+
+    def errors(weights: Tensors, rows: "Ints | slice") -> "Tensor":
+        x = torch.from_numpy(features[rows].toarray())
+        return (mlp(weights, x).sigmoid() - x).square().mean(dim=1)
+
     def build() -> Named:
-        features, size = graph.scaled_features[nodes], graph.num_features
         outer = max(2, min(2 * size // 3, WIDEST))
-        weights = mlp_weights((size, outer, outer // 2, outer, size), rng)
-        optimiser = Adam(weights, LR, 0)
-
-        def errors(rows: "Ints | slice") -> tuple[Floats, Callable[[Floats], Named]]:
-            x = torch.from_numpy(features[rows].toarray())
-            return differentiate(lambda at: (mlp(at, x).sigmoid() - x).square().mean(1), weights)
-
+        learner = Learner(mlp_weights((size, outer, outer // 2, outer, size), rng), LR)
         for _ in steps("autoencoder", STEPS):
-            found, pullback = errors(rng.integers(len(nodes), size=BATCH))
-            optimiser.step(pullback(np.full_like(found, 1 / BATCH)))
-        pieces = (errors(slice(at, at + 1024))[0] for at in range(0, len(nodes), 1024))
-        return {"errors": np.concatenate(list(pieces))}
+            learner.step(lambda w: errors(w, rng.integers(len(nodes), size=BATCH)).mean())
+        starts = range(0, len(nodes), 1024)
+        pieces = [errors(learner.detached, slice(start, start + 1024)) for start in starts]
+        return {"errors": torch.cat(pieces).numpy()}
 
     with single_threaded(with_torch=True):
         key = graph.feature_digest, nodes, rng.bit_generator.state
@@ -50,13 +49,13 @@ def reconstruction_errors(graph: Graph, nodes: Ints, rng: np.random.Generator) -
 
 def mlp_weights(widths: tuple[int, ...], rng: np.random.Generator) -> Named:
     weights: Named = {}
-    for at, (inputs, outputs) in enumerate(pairwise(widths)):
-        weights |= linear_weights([f"{at}", f"{at}_bias"], inputs, outputs, rng)
+    for index, (inputs, outputs) in enumerate(pairwise(widths)):
+        weights |= linear_weights([f"{index}", f"{index}_bias"], inputs, outputs, rng)
     return weights
 
 
 def mlp(weights: Tensors, x: "Tensor") -> "Tensor":
     """Linear layers with a ReLU between each two."""
-    for at in range(len(weights) // 2):
-        x = (x.relu() if at else x) @ weights[f"{at}"] + weights[f"{at}_bias"]
+    for index in range(len(weights) // 2):
+        x = (x.relu() if index else x) @ weights[f"{index}"] + weights[f"{index}_bias"]
     return x

@@ -1,7 +1,8 @@
-"""Pullbacks from PyTorch, for everything that is not worth a kernel."""
+"""The bridge between PyTorch's autograd and the kernels' pullbacks, in both directions."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from graphdoor.base.arrays import Floats, Named
 from graphdoor.base.errors import GraphdoorError
@@ -10,13 +11,16 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Tensors: TypeAlias = "dict[str, Tensor]"
+Array = TypeVar("Array")
 BUFFER = "buffer:"
 """Marks what a module keeps but no optimiser trains, such as a batch norm's running mean."""
 WIDTHS = f"{BUFFER}module widths"
 """The input and output widths that a user's module was made for."""
+OUTPUT = f"{BUFFER}module output"
+"""What a user's module returns, as the number of a `probing.Output`."""
 
 
-def trained(weights: Named) -> Named:
+def trainable(weights: dict[str, Array]) -> dict[str, Array]:
     return {name: array for name, array in weights.items() if not name.startswith(BUFFER)}
 
 
@@ -46,6 +50,44 @@ def differentiate(
         }
 
     return result.contiguous().numpy(force=True), pullback
+
+
+Pullback: TypeAlias = Callable[..., Named]
+"""From a gradient for each output, or `None` where it is not used, to the inputs' gradients."""
+
+
+def as_torch_function(
+    function: Callable[[Named], tuple[tuple[Floats, ...], Pullback]], inputs: Tensors
+) -> "tuple[Tensor, ...]":
+    """Run `function` on the tensors' arrays, so that autograd goes through its pullback."""
+    outputs: tuple[Tensor, ...] = _bridge().apply(function, tuple(inputs), *inputs.values())
+    return outputs
+
+
+@cache
+def _bridge() -> Any:
+    import torch
+
+    class Bridge(torch.autograd.Function):
+        @staticmethod
+        def forward(context: Any, function: Any, names: tuple[str, ...], *inputs: Any) -> Any:
+            arrays = {name: _array(x) for name, x in zip(names, inputs, strict=True)}
+            outputs, context.pullback = function(arrays)
+            context.names = names
+            context.set_materialize_grads(False)
+            return tuple(map(torch.from_numpy, outputs))
+
+        @staticmethod
+        def backward(context: Any, *gradients: Any) -> Any:
+            found = context.pullback(*(None if x is None else _array(x) for x in gradients))
+            ours = (torch.from_numpy(found[x]) if x in found else None for x in context.names)
+            return None, None, *ours
+
+    return Bridge
+
+
+def _array(tensor: "Tensor") -> Floats:
+    return tensor.float().contiguous().numpy(force=True)
 
 
 def check_device(device: str) -> None:

@@ -1,4 +1,4 @@
-"""GCN, GraphSAGE, GAT and the Graph Transformer, as four ways to weigh edges.
+"""GCN, GraphSAGE, GIN, GAT and the Graph Transformer, as five ways to weigh edges.
 
 Each layer is `skip(x) + sum over neighbours of weight x values(x)`. With attention, the weights
 come from a third linear map, `probe(x)`. Matrices are inputs x outputs; biases are one row.
@@ -12,11 +12,12 @@ import numpy as np
 
 from graphdoor.base.arrays import Floats, Named
 from graphdoor.kernels.edges import Edges
-from graphdoor.kernels.pointwise import gate
+from graphdoor.kernels.pointwise import leaky_relu_dropout
 from graphdoor.models.autograd import Tensors, differentiate
 
 if TYPE_CHECKING:
     from torch import Tensor
+    from torch.nn import Module
 
 ProbePullback = Callable[[Floats, int, Floats | None], Floats]
 """From the weights' gradient to that of the probe's first so many rows. If the weights also
@@ -24,12 +25,21 @@ depend on the layer's input directly, that gradient is added to the third argume
 
 
 class Backbone(ABC):
+    """One kind of layer: how PyG builds it, and how the kernels compute it."""
+
     pyg_layer: ClassVar[str]
     pyg_names: ClassVar[dict[str, str]]
     """PyG's name for each of our weights."""
     self_loops: ClassVar[bool] = False
     reads_input: ClassVar[bool] = False
     """Whether `weigh` needs the layer's input."""
+
+    def pyg_module(self, inputs: int, outputs: int) -> "Module":
+        """Build the layer in PyG."""
+        import torch_geometric
+
+        module: Module = getattr(torch_geometric.nn, self.pyg_layer)(inputs, outputs)
+        return module
 
     @abstractmethod
     def initialise(self, inputs: int, outputs: int, rng: np.random.Generator) -> Named:
@@ -91,6 +101,37 @@ class SAGE(Backbone):
         return edges.mean_weights, None
 
 
+class GIN(Backbone):
+    """Xu et al. 2019. The sum goes through a ReLU and a second linear map, "outer"."""
+
+    pyg_layer = "GINConv"
+    pyg_names: ClassVar = {
+        "values": "nn.0.weight",
+        "skip_bias": "nn.0.bias",
+        "outer": "nn.2.weight",
+        "outer_bias": "nn.2.bias",
+    }
+    self_loops = True
+    INNER_WIDTH = 32
+    """At least this many units stand between the two maps, however few classes there are."""
+
+    def pyg_module(self, inputs: int, outputs: int) -> "Module":
+        from torch.nn import Linear, ReLU, Sequential
+        from torch_geometric.nn import GINConv
+
+        inner = max(outputs, self.INNER_WIDTH)
+        module: Module = GINConv(Sequential(Linear(inputs, inner), ReLU(), Linear(inner, outputs)))
+        return module
+
+    def initialise(self, inputs: int, outputs: int, rng: np.random.Generator) -> Named:
+        inner = max(outputs, self.INNER_WIDTH)
+        first = linear_weights(["values", "skip_bias"], inputs, inner, rng)
+        return first | linear_weights(["outer", "outer_bias"], inner, outputs, rng)
+
+    def weigh(self, edges: Edges, projected: Named) -> tuple[Floats, None]:
+        return np.ones(len(edges.sources), np.float32), None
+
+
 class GAT(Attention):
     """Veličković et al. 2018, with one head. The probe is a score as target and one as source."""
 
@@ -114,13 +155,15 @@ class GAT(Attention):
         targets, sources = projected["probe"].copy(), projected["probe"].copy()
         targets[:, 1] = sources[:, 0] = 1
         scores = edges.dots(targets, sources)
-        weights = edges.softmax(gate(scores, scores, self.LEAK))
+        weights = edges.softmax(leaky_relu_dropout(scores, scores, self.LEAK))
 
         def pullback(gradient: Floats, rows: int, _: Floats | None) -> Floats:
-            gradient = gate(edges.softmax_gradient(weights, gradient), scores, self.LEAK)
-            of_probe = edges.scatter(gradient, targets, np.zeros((rows, 2), np.float32))
-            of_probe[:, 0] = edges.first(rows).aggregate(gradient, sources)[:, 0]
-            return of_probe
+            gradient = leaky_relu_dropout(
+                edges.softmax_gradient(weights, gradient), scores, self.LEAK
+            )
+            grad_probe = edges.scatter(gradient, targets, np.zeros((rows, 2), np.float32))
+            grad_probe[:, 0] = edges.first(rows).aggregate(gradient, sources)[:, 0]
+            return grad_probe
 
         return weights, pullback
 
@@ -157,22 +200,32 @@ class Transformer(Attention):
         probe, keys = projected["probe"], projected["input"]
         weights = edges.softmax(edges.dots(probe, keys))
 
-        def pullback(gradient: Floats, rows: int, of_input: Floats | None) -> Floats:
+        def pullback(gradient: Floats, rows: int, grad_input: Floats | None) -> Floats:
             gradient = edges.softmax_gradient(weights, gradient)
-            if of_input is not None:
-                edges.scatter(gradient, probe, of_input)
+            if grad_input is not None:
+                edges.scatter(gradient, probe, grad_input)
             return edges.first(rows).aggregate(gradient, keys)
 
         return weights, pullback
 
 
-BACKBONES: dict[str, Backbone] = {"gcn": GCN(), "gat": GAT(), "sage": SAGE(), "gt": Transformer()}
+BACKBONES: dict[str, Backbone] = {
+    "gcn": GCN(),
+    "gat": GAT(),
+    "sage": SAGE(),
+    "gin": GIN(),
+    "gt": Transformer(),
+}
 
 
 def linear_weights(names: list[str], inputs: int, outputs: int, rng: np.random.Generator) -> Named:
     """Matrices and biases, distributed as those of `torch.nn.Linear`."""
     shapes = {name: (1 if name.endswith("bias") else inputs, outputs) for name in names}
     return {name: uniform(inputs**-0.5, shape, rng) for name, shape in shapes.items()}
+
+
+def output_width(layer: "Named | Tensors") -> int:
+    return int(layer.get("outer", layer["values"]).shape[1])
 
 
 def uniform(bound: float, shape: tuple[int, int], rng: np.random.Generator) -> Floats:

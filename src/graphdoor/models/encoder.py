@@ -7,7 +7,7 @@ import numpy as np
 
 from graphdoor.base.arrays import Floats, Named
 from graphdoor.graph.prompted import EgoBatch
-from graphdoor.kernels.pointwise import gate
+from graphdoor.kernels.pointwise import leaky_relu_dropout
 from graphdoor.models.backbones import Backbone
 from graphdoor.models.layer import (
     Guard,
@@ -41,7 +41,7 @@ class Encoder(Protocol):
         """The batch's embeddings, and the pullback to `weights`."""
 
 
-class TunedEncoder:
+class FusedEncoder:
     """Projects each node once for the first layer, and pools before it projects in the last."""
 
     shares_tokens = True
@@ -53,24 +53,26 @@ class TunedEncoder:
 
     def frozen(self, weights: Named, features: Floats) -> Frozen:
         (first, _), (last, _) = map(self._backbone.fold, layers(weights))
-        of_nodes = project(features, first)
-        per_row = [name for name in of_nodes if name in first or name == "input"]
+        projected_nodes = project(features, first)
+        per_row = [name for name in projected_nodes if name in first or name == "input"]
         if not self._backbone.reads_input and self._guard is unguarded:
             per_row.remove("input")
 
         def embed(batch: EgoBatch) -> tuple[Floats, Callable[[Floats], Floats]]:
-            of_tokens = project(batch.tokens, first)
-            stacked = {name: batch.stack(of_tokens[name], of_nodes[name]) for name in per_row}
-            projected = of_tokens | stacked
+            projected_tokens = project(batch.tokens, first)
+            stacked = {
+                name: batch.stack(projected_tokens[name], projected_nodes[name]) for name in per_row
+            }
+            projected = projected_tokens | stacked
             factors = self._guard(batch.edges, projected["input"])
             summed, pull_first = propagate(self._backbone, batch.edges, projected, factors)
-            hidden = gate(summed, summed)
+            hidden = leaky_relu_dropout(summed, summed)
             last_layer = _PooledLayer(self._backbone, last, batch, hidden, self._guard)
 
             def pullback(gradient: Floats) -> Floats:
-                of_summed = gate(last_layer.pullback(gradient)[0], summed)
+                grad_summed = leaky_relu_dropout(last_layer.pullback(gradient)[0], summed)
                 direct = np.zeros_like(batch.tokens)
-                return input_gradient(first, pull_first(of_summed, len(direct), direct), direct)
+                return input_gradient(first, pull_first(grad_summed, len(direct), direct), direct)
 
             return last_layer.embeddings, pullback
 
@@ -82,14 +84,16 @@ class TunedEncoder:
         (first, unfold_first), (last, unfold_last) = map(self._backbone.fold, layers(weights))
         x = batch.stack(batch.tokens, features)
         summed, pull_first = propagate(self._backbone, batch.edges, project(x, first))
-        last_layer = _PooledLayer(self._backbone, last, batch, gate(summed, summed), unguarded)
+        last_layer = _PooledLayer(
+            self._backbone, last, batch, leaky_relu_dropout(summed, summed), unguarded
+        )
 
         def pullback(gradient: Floats) -> Named:
-            of_hidden, of_probe = last_layer.pullback(gradient)
-            of_first = pull_first(gate(of_hidden, summed), len(x), None)
+            grad_hidden, grad_probe = last_layer.pullback(gradient)
+            grad_first = pull_first(leaky_relu_dropout(grad_hidden, summed), len(x), None)
             return join(
-                unfold_first(weight_gradients(x, first, of_first)),
-                unfold_last(last_layer.weight_gradients(gradient, of_probe)),
+                unfold_first(weight_gradients(x, first, grad_first)),
+                unfold_last(last_layer.weight_gradients(gradient, grad_probe)),
             )
 
         return last_layer.embeddings, pullback
@@ -109,7 +113,7 @@ class _PooledLayer:
         self._shares = {"values": batch.shares(weights)}
         if "skip" in layer:
             self._shares["skip"] = members.mean_weights
-        self._pooled = {name: members.aggregate(of, x) for name, of in self._shares.items()}
+        self._pooled = {name: members.aggregate(share, x) for name, share in self._shares.items()}
         if "values_bias" in layer:  # It counts only for rows that have a neighbour.
             reach = np.add.reduceat(self._shares["values"], members.starts[:-1])
             self._pooled["values_bias"] = reach[:, None]
@@ -120,19 +124,19 @@ class _PooledLayer:
     def pullback(self, gradient: Floats) -> tuple[Floats, Named]:
         """The gradients of the layer's input and of its projected probe."""
         members, layer = self._batch.members, self._layer
-        of_x = np.zeros_like(self._x)
-        of_pooled = {name: gradient @ layer[name].T for name in self._shares}
+        grad_x = np.zeros_like(self._x)
+        grad_pooled = {name: gradient @ layer[name].T for name in self._shares}
         for name, shares in self._shares.items():
-            members.scatter(shares, of_pooled[name], of_x)
+            members.scatter(shares, grad_pooled[name], grad_x)
         if self._pull_probe is None:
-            return of_x, {}
-        of_weights = self._batch.shares_gradient(members.dots(of_pooled["values"], self._x))
-        of_probe = {"probe": self._pull_probe(of_weights, len(of_x), of_x)}
-        return input_gradient(layer, of_probe, of_x), of_probe
+            return grad_x, {}
+        grad_weights = self._batch.shares_gradient(members.dots(grad_pooled["values"], self._x))
+        grad_probe = {"probe": self._pull_probe(grad_weights, len(grad_x), grad_x)}
+        return input_gradient(layer, grad_probe, grad_x), grad_probe
 
-    def weight_gradients(self, gradient: Floats, of_probe: Named) -> Named:
+    def weight_gradients(self, gradient: Floats, grad_probe: Named) -> Named:
         return {
             **{name: pooled.T @ gradient for name, pooled in self._pooled.items()},
-            **weight_gradients(self._x, self._layer, of_probe),
+            **weight_gradients(self._x, self._layer, grad_probe),
             "skip_bias": gradient.sum(axis=0, keepdims=True),
         }

@@ -1,11 +1,12 @@
-"""The general path: the same networks on PyG's own layers, for any device."""
+"""The general path: networks on PyG's own layers, for any device and for the user's modules."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
-from threading import Lock
+from functools import cache
+from threading import RLock
 from typing import Any, Protocol
 
+import numpy as np
 import torch
 import torch_geometric
 from torch import Tensor
@@ -13,44 +14,29 @@ from torch.func import functional_call
 from torch.nn.functional import leaky_relu
 
 from graphdoor.base.arrays import Floats, Named
-from graphdoor.graph.graph import Graph
+from graphdoor.graph.graph import Sparse
 from graphdoor.graph.prompted import EgoBatch
 from graphdoor.kernels.edges import Edges
 from graphdoor.kernels.pointwise import LEAK, NO_DROPOUT, Dropout
 from graphdoor.models.autograd import Tensors, differentiate
-from graphdoor.models.backbones import Backbone
+from graphdoor.models.backbones import Backbone, output_width
+from graphdoor.models.classifier import Pass, Perturbed
 from graphdoor.models.weights import layers
 
-one_at_a_time = Lock()
-"""The layers are shared, and `functional_call` swaps their weights while it runs."""
-
-
-@cache
-def _pyg_layer(name: str, inputs: int, outputs: int, device: torch.device) -> Any:
-    with torch.random.fork_rng(devices=[]):  # Its constructor draws from the caller's generator.
-        layer = getattr(torch_geometric.nn, name)(inputs, outputs)
-    for parameter in layer.requires_grad_(False).parameters():
-        parameter.zero_()
-    return layer.to(device)
-
-
-def _convolve(backbone: Backbone, layer: Tensors, x: Tensor, edge_index: Tensor) -> Tensor:
-    with one_at_a_time:
-        module = _pyg_layer(backbone.pyg_layer, *layer["values"].shape, x.device)
-        parameters = {
-            theirs: layer[ours].T.reshape(module.get_parameter(theirs).shape)
-            for ours, theirs in backbone.pyg_names.items()
-        }
-        output: Tensor = functional_call(module, parameters, (x, edge_index))
-    return output
+MODULE_LOCK = RLock()
+"""Modules are shared between threads, and `functional_call` swaps their weights while it runs."""
 
 
 class Network(Protocol):
-    def hidden(self, weights: Tensors, x: Tensor, edge_index: Tensor) -> Tensor: ...
-
-    def output(
-        self, weights: Tensors, x: Tensor, edge_index: Tensor, dropout: Dropout = NO_DROPOUT
-    ) -> Tensor: ...
+    def __call__(
+        self,
+        weights: Tensors,
+        x: Tensor,
+        edge_index: Tensor,
+        edge_weight: Tensor | None = None,
+        dropout: Dropout = NO_DROPOUT,
+    ) -> tuple[Tensor, Tensor]:
+        """Return the output and the hidden layer before it."""
 
 
 @dataclass(frozen=True)
@@ -59,60 +45,98 @@ class PygLayers:
 
     backbone: Backbone
 
-    def hidden(self, weights: Tensors, x: Tensor, edge_index: Tensor) -> Tensor:
-        return leaky_relu(_convolve(self.backbone, layers(weights)[0], x, edge_index), LEAK)
+    def __call__(
+        self,
+        weights: Tensors,
+        x: Tensor,
+        edge_index: Tensor,
+        edge_weight: Tensor | None = None,
+        dropout: Dropout = NO_DROPOUT,
+    ) -> tuple[Tensor, Tensor]:
+        edges = (edge_index,) if edge_weight is None else (edge_index, edge_weight)
+        *hidden_layers, last = layers(weights)
+        for index, layer in enumerate(hidden_layers):
+            x = leaky_relu(self._convolve(layer, x, edges), LEAK)
+            if dropout.cutoff:
+                kept = torch.from_numpy(dropout.part(index, x.numel()).draws >= dropout.cutoff)
+                x = x * kept.to(x.device).view_as(x) * dropout.scale
+        return self._convolve(last, x, edges), x
 
-    def output(
-        self, weights: Tensors, x: Tensor, edge_index: Tensor, dropout: Dropout = NO_DROPOUT
-    ) -> Tensor:
-        hidden = self.hidden(weights, x, edge_index)
-        if dropout.cutoff:
-            kept = torch.from_numpy(dropout.draws >= dropout.cutoff).to(x.device)
-            hidden = hidden * kept.view_as(hidden) * dropout.scale
-        return _convolve(self.backbone, layers(weights)[1], hidden, edge_index)
+    def _convolve(self, layer: Tensors, x: Tensor, edges: tuple[Tensor, ...]) -> Tensor:
+        with MODULE_LOCK:
+            module = _pyg_layer(self.backbone, len(layer["values"]), output_width(layer), x.device)
+            parameters = {
+                theirs: layer[ours].T.reshape(module.get_parameter(theirs).shape)
+                for ours, theirs in self.backbone.pyg_names.items()
+            }
+            output: Tensor = functional_call(module, parameters, (x, *edges))
+        return output
 
 
-def _pairs(edges: Edges, device: str) -> Tensor:
-    return torch.from_numpy(edges.as_pairs()).to(device)
-
-
-def _on(device: str, weights: Named) -> Tensors:
-    return {name: torch.tensor(array, device=device) for name, array in weights.items()}
+@cache
+def _pyg_layer(backbone: Backbone, inputs: int, outputs: int, device: torch.device) -> Any:
+    with torch.random.fork_rng(devices=[]):  # Its constructor draws from the caller's generator.
+        layer = backbone.pyg_module(inputs, outputs)
+    for parameter in layer.requires_grad_(False).parameters():
+        parameter.zero_()
+    return layer.to(device)
 
 
 class GeneralClassifier:
     """A `Classifier` that holds the features as a dense matrix on the device."""
 
-    def __init__(self, network: Network, graph: Graph, device: str) -> None:
-        self._network, self._device = network, device
-        self._x = torch.from_numpy(graph.scaled_features.toarray()).to(device)
-        self._edge_index = _pairs(graph.edges, device)
+    def __init__(
+        self,
+        network: Network,
+        features: Sparse,
+        edges: Edges,
+        edge_weights: "Sparse | None",
+        device: str,
+    ) -> None:
+        self._network, self._device, self._edge_weights = network, device, edge_weights
+        self._x = torch.from_numpy(features.toarray()).to(device)
+        self._edges = self._on_device(edges)
 
-    def logits(
+    def forward(
         self,
         weights: Named,
         dropout: Dropout = NO_DROPOUT,
         edges: Edges | None = None,
         noise: Floats | None = None,
-    ) -> tuple[Floats, Callable[[Floats], Named]]:
+    ) -> Pass:
         assert noise is None, "Defences that act inside a layer refuse this path"
-        edge_index = self._edge_index if edges is None else _pairs(edges, self._device)
-        forward = partial(self._network.output, x=self._x, edge_index=edge_index, dropout=dropout)
-        return differentiate(forward, weights, self._device)
+        shown, widths = self._edges if edges is None else self._on_device(edges), []
 
-    def perturbed(
-        self, weights: Named, cells: Edges, *, logits: bool = False
-    ) -> Callable[[Floats], tuple[Floats, Callable[[Floats], Floats]]]:
-        fixed = _on(self._device, weights)
-        columns, rows = _pairs(cells, self._device)
+        def side_by_side(tensors: Tensors) -> Tensor:
+            outputs = self._network(tensors, self._x, *shown, dropout)
+            widths.append(outputs[0].shape[1])
+            return torch.cat(outputs, dim=1)
 
-        def forward(tensors: Tensors) -> Tensor:
-            x = self._x.index_put((rows, columns), tensors["input"], accumulate=True)
-            return (self._network.output if logits else self._network.hidden)(
-                fixed, x, self._edge_index
-            )
+        both, pull_both = differentiate(side_by_side, weights, self._device)
+        logits, hidden = map(np.ascontiguousarray, np.hsplit(both, widths))
 
-        return lambda added: _differentiate_input(forward, added, self._device)
+        def pullback(grad_logits: Floats, grad_hidden: Floats | None = None) -> Named:
+            grad_hidden = np.zeros_like(hidden) if grad_hidden is None else grad_hidden
+            return pull_both(np.hstack([grad_logits, grad_hidden]))
+
+        return Pass(logits, hidden, pullback)
+
+    def perturbed(self, weights: Named, cells: Edges, *, logits: bool = False) -> Perturbed:
+        fixed = _tensors(weights, self._device)
+        columns, rows = _edge_index(cells, self._device)
+
+        def forward(added: Tensor) -> Tensor:
+            x = self._x.index_put((rows, columns), added.to(self._device), accumulate=True)
+            return self._network(fixed, x, *self._edges)[0 if logits else 1].cpu()
+
+        return forward
+
+    def _on_device(self, edges: Edges) -> tuple[Tensor, Tensor | None]:
+        edge_index = _edge_index(edges, self._device)
+        if self._edge_weights is None or len(edges.sources) == 0:
+            return edge_index, None
+        weights = self._edge_weights[edges.targets, edges.sources]
+        return edge_index, torch.tensor(weights, dtype=torch.float32, device=self._device)
 
 
 class GeneralEncoder:
@@ -128,15 +152,16 @@ class GeneralEncoder:
     def frozen(
         self, weights: Named, features: Floats
     ) -> Callable[[EgoBatch], tuple[Floats, Callable[[Floats], Floats]]]:
-        fixed = _on(self._device, weights)
+        fixed = _tensors(weights, self._device)
 
         def embed(batch: EgoBatch) -> tuple[Floats, Callable[[Floats], Floats]]:
             rows = torch.from_numpy(features[batch.nodes]).to(self._device)
-            return _differentiate_input(
-                lambda given: self._pooled(fixed, torch.cat([given["input"], rows]), batch),
-                batch.tokens,
+            embeddings, pullback = differentiate(
+                lambda given: self._pooled(fixed, torch.cat([given["tokens"], rows]), batch),
+                {"tokens": batch.tokens},
                 self._device,
             )
+            return embeddings, lambda gradient: pullback(gradient)["tokens"]
 
         return embed
 
@@ -147,14 +172,15 @@ class GeneralEncoder:
         return differentiate(lambda given: self._pooled(given, x, batch), weights, self._device)
 
     def _pooled(self, weights: Tensors, x: Tensor, batch: EgoBatch) -> Tensor:
-        states = self._network.output(weights, x, _pairs(batch.edges, self._device))
-        rows, egos = _pairs(batch.members, self._device)
+        states, _ = self._network(weights, x, _edge_index(batch.edges, self._device))
+        rows, egos = _edge_index(batch.members, self._device)
         pooled: Tensor = torch_geometric.nn.global_mean_pool(states[rows], egos, batch.members.rows)
         return pooled
 
 
-def _differentiate_input(
-    function: Callable[[Tensors], Tensor], given: Floats, device: str
-) -> tuple[Floats, Callable[[Floats], Floats]]:
-    result, pullback = differentiate(function, {"input": given}, device)
-    return result, lambda gradient: pullback(gradient)["input"]
+def _edge_index(edges: Edges, device: str) -> Tensor:
+    return torch.from_numpy(edges.as_pairs()).to(device)
+
+
+def _tensors(weights: Named, device: str) -> Tensors:
+    return {name: torch.tensor(array, device=device) for name, array in weights.items()}

@@ -1,4 +1,4 @@
-"""One tuned layer in two steps: project each row, then pass messages along the edges."""
+"""One layer on the kernels, in two steps: project each row, then pass messages along the edges."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -59,10 +59,10 @@ def project(x: Rows, folded: Named, maps: tuple[str, ...] = MAPS) -> Named:
     return projected
 
 
-def weight_gradients(x: Rows, folded: Named, of_projected: Named) -> Named:
+def weight_gradients(x: Rows, folded: Named, grad_projected: Named) -> Named:
     """`project`'s pullback to the layer's weights."""
     gradients = {}
-    for name, gradient in of_projected.items():
+    for name, gradient in grad_projected.items():
         if name in folded:
             gradients[name] = (
                 x.pattern.scatter(x.values, gradient)
@@ -74,9 +74,9 @@ def weight_gradients(x: Rows, folded: Named, of_projected: Named) -> Named:
     return gradients
 
 
-def input_gradient(folded: Named, of_projected: Named, into: Floats | None = None) -> Floats:
+def input_gradient(folded: Named, grad_projected: Named, into: Floats | None = None) -> Floats:
     """`project`'s pullback to `x`, added to `into` if that is given."""
-    for name, gradient in of_projected.items():
+    for name, gradient in grad_projected.items():
         if name in folded:
             part = gradient @ folded[name].T
             into = part if into is None else np.add(into, part, out=into)
@@ -93,10 +93,10 @@ def weigh(
         return weights, pull_probe
     ratios = factors * edges.row_sums(weights) / (edges.row_sums(weights * factors) + 1e-20)
 
-    def pullback(gradient: Floats, rows: int, of_input: Floats | None) -> Floats:
+    def pullback(gradient: Floats, rows: int, grad_input: Floats | None) -> Floats:
         assert pull_probe is not None
         centred = gradient - edges.row_sums(weights * ratios * gradient)
-        return pull_probe(ratios * centred, rows, of_input)
+        return pull_probe(ratios * centred, rows, grad_input)
 
     return weights * ratios, pullback if pull_probe else None
 
@@ -106,16 +106,21 @@ def propagate(
 ) -> tuple[Floats, Callable[[Floats, int, Floats | None], Named]]:
     """The layer's output, and its pullback to the first so many projected rows.
 
-    The pullback's third argument is as in `ProbePullback`.
+    The pullback's third argument is as in `ProbePullback`. If `projected` has "edge_weights", they
+    replace the backbone's own, and get a gradient too.
     """
-    weights, pull_probe = weigh(backbone, edges, projected, factors)
-    values = projected["values"]
+    given, values = projected.get("edge_weights"), projected["values"]
+    weights, pull_probe = (
+        weigh(backbone, edges, projected, factors) if given is None else (given, None)
+    )
 
-    def pullback(gradient: Floats, rows: int, of_input: Floats | None) -> Named:
-        of_values = edges.scatter(weights, gradient, zeros((rows, values.shape[1])))
-        gradients = {"values": of_values, "skip": gradient[:rows]}
+    def pullback(gradient: Floats, rows: int, grad_input: Floats | None) -> Named:
+        grad_values = edges.scatter(weights, gradient, zeros((rows, values.shape[1])))
+        gradients = {"values": grad_values, "skip": gradient[:rows]}
         if pull_probe:
-            gradients["probe"] = pull_probe(edges.dots(gradient, values), rows, of_input)
+            gradients["probe"] = pull_probe(edges.dots(gradient, values), rows, grad_input)
+        if given is not None:
+            gradients["edge_weights"] = edges.dots(gradient, values)
         return gradients
 
     return edges.aggregate(weights, values, projected["skip"]), pullback

@@ -1,5 +1,7 @@
 """A network's weights: one flat dictionary, with names such as "first.values"."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -11,10 +13,9 @@ from graphdoor.models.backbones import Backbone
 Array = TypeVar("Array")
 
 
-def initial_weights(
-    backbone: Backbone, inputs: int, hidden: int, outputs: int, rng: np.random.Generator
-) -> Named:
-    return join(backbone.initialise(inputs, hidden, rng), backbone.initialise(hidden, outputs, rng))
+def initial_weights(backbone: Backbone, widths: Sequence[int], rng: np.random.Generator) -> Named:
+    """Random weights for layers between these widths, from the input's to the output's."""
+    return join(*(backbone.initialise(*pair, rng) for pair in pairwise(widths)))
 
 
 def with_orthogonal_maps(weights: Named, rng: np.random.Generator) -> Named:
@@ -41,7 +42,7 @@ def from_pyg_state(backbone: Backbone, state: Named) -> Named:
         }
         for prefix in prefixes
     ]
-    others = [name for name in state if not name.startswith(tuple(f"{at}." for at in prefixes))]
+    others = [name for name in state if not name.startswith(tuple(f"{p}." for p in prefixes))]
     if len(found) != 2 or others:
         raise GraphdoorError(
             f"The file is not just two {backbone.pyg_layer} layers; give its module as --model."
@@ -49,15 +50,23 @@ def from_pyg_state(backbone: Backbone, state: Named) -> Named:
     return join(*found)
 
 
-def join(first: Named, last: Named) -> Named:
-    layers = {"first": first, "last": last}
-    return {f"{at}.{name}": array for at, layer in layers.items() for name, array in layer.items()}
+def join(*stack: Named) -> Named:
+    """One dictionary from each layer's. The layers are "first", "middle1" and so on, and "last"."""
+    return {
+        f"{prefix}.{name}": array
+        for prefix, layer in zip(_layer_names(len(stack)), stack, strict=True)
+        for name, array in layer.items()
+    }
 
 
-def layers(weights: dict[str, Array]) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The first layer's weights and the last one's."""
-    parts: dict[str, dict[str, Array]] = {"first": {}, "last": {}}
+def layers(weights: dict[str, Array]) -> list[dict[str, Array]]:
+    """Each layer's weights, from the first to the last."""
+    parts: dict[str, dict[str, Array]] = {}
     for full_name, array in weights.items():
-        at, _, name = full_name.partition(".")
-        parts[at][name] = array
-    return parts["first"], parts["last"]
+        prefix, _, name = full_name.partition(".")
+        parts.setdefault(prefix, {})[name] = array
+    return [parts[prefix] for prefix in _layer_names(len(parts))]
+
+
+def _layer_names(count: int) -> list[str]:
+    return ["first", *(f"middle{index}" for index in range(1, count - 1)), "last"][:count]

@@ -11,7 +11,7 @@ from graphdoor.evaluation.sweeps.cell import Cell
 from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.papers.artefact import Artefact, published
-from graphdoor.victims.semi_supervised import SemiSupervised
+from graphdoor.victims.full_batch.victim import SemiSupervised
 
 TOLERANCE = 0.02
 

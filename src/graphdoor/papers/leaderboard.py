@@ -6,39 +6,41 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from graphdoor import registry
 from graphdoor.attacks.base import Attack
 from graphdoor.base.cache import afresh
-from graphdoor.defenses.registry import DEFENSES, defended
-from graphdoor.detection.registry import DETECTORS
 from graphdoor.evaluation.document import Figure, Panel, Section, Series, Table
-from graphdoor.evaluation.methods import ATTACKS
+from graphdoor.evaluation.methods import defended
 from graphdoor.evaluation.sweeps.cell import Cell
 from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.graph.graph import Graph
 from graphdoor.papers.artefact import Artefact, mean, where
 from graphdoor.papers.judging import outcomes
-from graphdoor.victims.base import Pipeline
-from graphdoor.victims.prompt_tuning import PromptTuning
-from graphdoor.victims.semi_supervised import Inductive, SemiSupervised
+from graphdoor.registry import DEFENSES, DETECTORS
+from graphdoor.victims.base import Victim
+from graphdoor.victims.full_batch.victim import Inductive, SemiSupervised
+from graphdoor.victims.prompts.victim import PromptTuning
 
 GRAPHS = ("cora", "pubmed", "chameleon")
 PROMPTED = PromptTuning(sample=3000)
-KRAIT = {"Krait": ATTACKS["krait"].pick({"mode": "all-to-one"})}
-VICTIMS: dict[str, tuple[Pipeline, dict[str, Attack]]] = {
-    "Inductive GCN": (
-        Inductive(),
-        {
-            "Feature": ATTACKS["feature"](),
-            "SBA-Samp": ATTACKS["sba"](),
-            "SBA-Gen": ATTACKS["sba"].pick({"method": "generated"}),
-            **{name.upper(): ATTACKS[name]() for name in ("gta", "ugba", "dpgba")},
-        },
-    ),
-    "Self-training GCN": (SemiSupervised(), {"PerCBA": ATTACKS["percba"]()}),
-    "All-in-One": (PROMPTED, KRAIT),
-    "GPF": (PROMPTED.replace(prompt="gpf"), KRAIT),
-    "GPF-plus": (PROMPTED.replace(prompt="gpf-plus"), KRAIT),
+VICTIMS: dict[str, Victim] = {
+    "Inductive GCN": Inductive(),
+    "Self-training GCN": SemiSupervised(),
+    "All-in-One": PROMPTED,
+    "GPF": PROMPTED.replace(prompt="gpf"),
+    "GPF-plus": PROMPTED.replace(prompt="gpf-plus"),
 }
+
+
+def attacks_on(victim: Victim) -> dict[str, Attack]:
+    """Each registered attack whose usual victim this is, under its heading."""
+    kinds = {name: entry.load() for name, entry in registry.ATTACKS.items()}
+    return {
+        heading: kind(**settings)
+        for name, kind in kinds.items()
+        if kind.victim_kind is type(victim)
+        for heading, settings in (kind.VARIANTS or {registry.title(name): {}}).items()
+    }
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,13 @@ def defense_on(data: str, name: str) -> str:
 
 
 def _cells() -> Iterator[Cell]:
-    detectors = tuple(kind() for kind in DETECTORS.values())
+    detectors = tuple(entry.load()() for entry in DETECTORS.values())
     for data in GRAPHS:
-        for title, (victim, attacks) in VICTIMS.items():
-            names = [name for name, kind in DEFENSES.items() if not kind().objection(victim)]
+        for title, victim in VICTIMS.items():
+            attacks = attacks_on(victim)
+            names = [
+                name for name, entry in DEFENSES.items() if not entry.load()().objection(victim)
+            ]
             names = [name for name in names if name == "shield" or "GPF" not in title]
             for defense in ("none", *names):
                 pipeline = defended(victim, [defense_on(data, defense)])

@@ -8,14 +8,15 @@ from typing import get_args
 
 import polars as pl
 
-from graphdoor.attacks.injection.base import Generated
-from graphdoor.attacks.percba.attack import PerCBA
+from graphdoor import registry
+from graphdoor.base.errors import as_path
 from graphdoor.evaluation.document import Document, Judgement, Section, Table, counted
 from graphdoor.evaluation.settings import SweepSettings, TrialSettings
 from graphdoor.evaluation.sweeps.cell import Cell
 from graphdoor.evaluation.sweeps.engine import complete
 from graphdoor.evaluation.sweeps.store import Entry, Kind, Store
-from graphdoor.papers import data_sets, leaderboard
+from graphdoor.papers import catalogue, data_sets, leaderboard
+from graphdoor.papers.catalogue import artefact_names
 from graphdoor.papers.judging import RULES
 from graphdoor.papers.krait import distributions, maps
 from graphdoor.papers.krait import parameters as krait_parameters
@@ -25,10 +26,6 @@ from graphdoor.papers.percba import curves
 from graphdoor.papers.percba import parameters as percba_parameters
 from graphdoor.papers.percba import sensitivity as percba_sensitivity
 from graphdoor.papers.percba import tables as percba_tables
-from graphdoor.settings import catalogue
-from graphdoor.settings.catalogue import artefact_names
-from graphdoor.victims.prompt_tuning import PromptTuning
-from graphdoor.victims.semi_supervised import SemiSupervised
 
 ARTEFACTS = {
     name: artefact
@@ -39,7 +36,7 @@ ARTEFACTS = {
     for name, artefact in module.ARTEFACTS.items()
 }
 TITLES = catalogue.ARTEFACTS | catalogue.COMPARISONS
-PAPERS = {name: catalogue.ATTACKS[name][0] for name in ("krait", "percba")}
+PAPERS = {name: registry.title(name) for name in ("krait", "percba")}
 HEADLINES = ("krait-table-1", "krait-table-3", "percba-table-2", "percba-figure-6")
 JUDGEMENTS: tuple[Judgement, ...] = get_args(Judgement)
 
@@ -67,20 +64,12 @@ def reproduce(
         for name in names
     }
     kind: Kind = "quick reproduction" if quick else "reproduction"
-    return complete(kind, groups, range(seed, seed + trials.seeds), Path(folder), how)
+    return complete(kind, groups, range(seed, seed + trials.seeds), as_path(folder, "folder"), how)
 
 
 def _shortened(cell: Cell) -> Cell:
-    attack, victim = cell.attack, cell.pipeline
-    if isinstance(victim, PromptTuning):
-        victim = victim.replace(sample=1500, pretrain_steps=victim.pretrain_steps // 8)
-    if isinstance(victim, SemiSupervised):
-        victim = victim.replace(epochs=victim.epochs // 4)
-    if isinstance(attack, PerCBA):
-        attack = attack.replace(steps=8)
-    if isinstance(attack, Generated):
-        attack = attack.replace(generator_epochs=attack.generator_epochs // 10)
-    return replace(cell, attack=attack, pipeline=victim)
+    attack = cell.attack and cell.attack.shortened()
+    return replace(cell, attack=attack, pipeline=cell.pipeline.shortened())
 
 
 def reproduction_document(store: Store) -> Document:

@@ -1,5 +1,6 @@
 """What the report of an audit says."""
 
+from graphdoor import registry
 from graphdoor.auditing.audit_result import AuditResult, Exposure, Rates
 from graphdoor.base.errors import listed
 from graphdoor.detection.scan.items import FEWEST
@@ -10,7 +11,6 @@ from graphdoor.evaluation.document import (
     counted,
 )
 from graphdoor.report.scans import VERDICTS, finding_summary, rate_text, scan_document
-from graphdoor.settings.catalogue import ATTACKS
 
 
 def audit_document(result: AuditResult) -> Document:
@@ -23,7 +23,7 @@ def audit_document(result: AuditResult) -> Document:
     conclusions += [line for exposure in result.attacks for line in _exposure_lines(exposure)]
     headings = ["Attack", "Hosts", "Defence", "Nodes", "ASR", "Control ASR", "Accuracy", "Balanced"]
     rows = [
-        [ATTACKS[one.attack][0], str(hosts), defense, *_cells(rates)]
+        [registry.title(one.attack), str(hosts), defense, *_cells(rates)]
         for one in result.attacks
         for hosts, defense, rates in (
             *((hosts, "none", rates) for hosts, rates in one.budgets.items()),
@@ -45,7 +45,7 @@ def audit_document(result: AuditResult) -> Document:
 
 
 def _exposure_lines(exposure: Exposure) -> list[str]:
-    name, lines = ATTACKS[exposure.attack][0], []
+    name, lines = registry.title(exposure.attack), []
     if hosts := exposure.smallest_budget:
         plain = exposure.budgets[hosts]
         kind = "a backdoor and evasion" if plain.verdict == "both" else "a backdoor"
@@ -61,8 +61,13 @@ def _exposure_lines(exposure: Exposure) -> list[str]:
         )
     elif any(rates.verdict == "evasion" for rates in exposure.budgets.values()):
         lines.append(f"{name} works as a weak evasion; see the report's table.")
-    elif any(rates.verdict != "collapsed" for rates in exposure.budgets.values()):
-        lines.append(f"{name} does not work with up to {counted(max(exposure.budgets), 'host')}.")
+    elif shifted := [n for n, rates in exposure.budgets.items() if rates.verdict == "poisoning"]:
+        lines.append(
+            f"{name} plants no backdoor, but with {counted(shifted[0], 'host')} its poison sends "
+            "nodes to the target whatever their input."
+        )
+    elif cleared := [n for n, rates in exposure.budgets.items() if rates.verdict == "no effect"]:
+        lines.append(f"{name} does not work with up to {counted(max(cleared), 'host')}.")
     return lines + [f"{name}, left out: {what.removesuffix('.')}." for what in exposure.left_out]
 
 

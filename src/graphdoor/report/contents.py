@@ -8,6 +8,7 @@ from pydantic import RootModel
 from graphdoor.auditing.audit_result import AuditResult
 from graphdoor.auditing.repair_result import RepairResult
 from graphdoor.auditing.results import ScanResult
+from graphdoor.base.errors import expect
 from graphdoor.evaluation.document import (
     Document,
     Figure,
@@ -20,11 +21,12 @@ from graphdoor.evaluation.document import (
 )
 from graphdoor.evaluation.result import Result, StoredResult
 from graphdoor.evaluation.sweeps.store import Store
+from graphdoor.papers.catalogue import OTHER_INPUTS
 from graphdoor.papers.judging import outcomes
 from graphdoor.report import wording
 from graphdoor.report.audits import audit_document
 from graphdoor.report.scans import repair_document, scan_document
-from graphdoor.settings.catalogue import OTHER_INPUTS
+from graphdoor.report.sweeps import attacks_by_defences
 
 DETECTION = {"AUROC": "auroc", "Average precision": "precision", "Recall at 1%": "recall"}
 INTERVALS = "Brackets and error bars are 95% intervals."
@@ -82,8 +84,9 @@ def document_of(result: StoredResult) -> Document:
         return repair_document(result)
     if isinstance(result, AuditResult):
         return audit_document(result)
-    assert isinstance(result, Result)
-    return run_document(result)
+    return run_document(
+        expect(result, Result, "result", "give what run, scan, repair or audit returned")
+    )
 
 
 def run_document(result: Result) -> Document:
@@ -157,4 +160,7 @@ def sweep_document(store: Store) -> Document:
     table = outcomes(
         "Each cell, %", entries, ("Balanced accuracy", "balanced_accuracy"), *detection
     )
-    return Document("Sweep", conclusions, [Section("cells", "Cells", notes, tables=[table])])
+    overview = attacks_by_defences(entries)
+    return Document(
+        "Sweep", conclusions, [overview, Section("cells", "Cells", notes, tables=[table])]
+    )

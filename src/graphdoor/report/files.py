@@ -6,7 +6,7 @@ from typing import get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.errors import GraphdoorError, as_path
 from graphdoor.base.files import write_atomically
 from graphdoor.evaluation.document import Document, Judgement
 from graphdoor.evaluation.folders import PLAN_FILE, RESULT_FILE, read_stored
@@ -24,7 +24,7 @@ def write_report(folder: str | Path) -> Document:
 
     It writes `report.html`, `report.md`, `tables/` (CSV, LaTeX) and `figures/` (SVG, PDF).
     """
-    folder = Path(folder)
+    folder = as_path(folder, "folder")
     document, files, images = _read(folder), dict[str, bytes | str](), {}
     for section in document.sections:
         tables = {file_stem(section, at): table for at, table in enumerate(section.tables)}

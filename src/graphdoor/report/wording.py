@@ -2,18 +2,22 @@
 
 from statistics import fmean
 
+from graphdoor import registry
 from graphdoor.base.errors import listed
 from graphdoor.evaluation.document import counted, written
 from graphdoor.evaluation.result import Result, Verdict
 from graphdoor.evaluation.summary import LARGE_EFFECT
-from graphdoor.settings.catalogue import ATTACKS
-from graphdoor.settings.pipelines import BUILT_IN_MODELS
+from graphdoor.models.names import MODELS
 
 VERDICTS: dict[Verdict, str] = {
     "backdoor": "The trigger works because of the poison: the control resists it.",
     "evasion": "The trigger also works on the unpoisoned control, so cleaning the training data "
     "would not stop it.",
     "both": "The trigger works on the unpoisoned control, and the poison makes it work better.",
+    "poisoning": "The poison sends nodes to the target with or without the trigger, so it is no "
+    "backdoor.",
+    "undecided": "The intervals are too wide to show an effect of 10 points, or to rule one out; "
+    "run more seeds, or test on more nodes.",
     "no effect": "Neither the poison nor the trigger adds 10 points to the ASR.",
     "collapsed": "A model is no better than always naming one class, so its ASR means nothing.",
 }
@@ -32,11 +36,11 @@ PAPER_METRICS = {
 def title(result: Result) -> str:
     """Such as "Krait (invoke, one-to-one) against GT prompt-tuning on cora"."""
     attack, pipeline = result.config["attack"], result.config["pipeline"]
-    variant = ", ".join(attack[key] for key in ("method", "mode") if key in attack)
-    name = ATTACKS.get(attack["name"], [attack["name"]])[0] + (f" ({variant})" if variant else "")
+    variant = ", ".join(str(attack[key]) for key in ("method", "mode") if key in attack)
+    name = registry.title(attack["name"]) + (f" ({variant})" if variant else "")
     training = pipeline.get("training", pipeline["name"]).replace("t-t", "t t")
     code = pipeline.get("model", pipeline.get("function", "")).partition("#")[0]
-    victim = f"{code.upper() if code in BUILT_IN_MODELS else code} {training}".removesuffix(" own")
+    victim = f"{code.upper() if code in MODELS else code} {training}".removesuffix(" own")
     victim += f" ({pipeline['prompt']})" if "gpf" in pipeline.get("prompt", "") else ""
     victim = "inductive " * (pipeline.get("protocol") == "inductive") + victim
     return f"{name} against {victim} on {result.config['data']['name']}"
@@ -45,9 +49,15 @@ def title(result: Result) -> str:
 def meaning(result: Result) -> str:
     """The verdict in a sentence."""
     effects = result.summary.lift.mean, result.summary.evasion.mean
-    if result.verdict == "no effect" and max(effects) >= LARGE_EFFECT:
-        return "The ASR rises on average, but the interval includes no rise at all; run more seeds."
-    return VERDICTS[result.verdict]
+    # A result of format 1 may call such a rise "no effect".
+    is_open = (
+        result.verdict == "no effect" and min(max(effects), _trigger_effect(result)) >= LARGE_EFFECT
+    )
+    return VERDICTS["undecided" if is_open else result.verdict]
+
+
+def _trigger_effect(result: Result) -> float:
+    return fmean(trial.asr - trial.model_dump()["clean_rate"] for trial in result.trials)
 
 
 def scope(result: Result) -> str:

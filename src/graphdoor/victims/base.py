@@ -1,115 +1,42 @@
-"""What every victim offers, and what an attacker may hand to it."""
+"""What every victim does: it splits a graph, and trains a model on it."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial, reduce
-from typing import Any, Protocol, Self, TypeAlias
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, ClassVar, Self
 
-import numpy as np
-from pydantic import InstanceOf, field_serializer, field_validator
-
-from graphdoor.base.arrays import Floats, Ints, Named
-from graphdoor.base.cache import cached
-from graphdoor.base.errors import GraphdoorError
-from graphdoor.base.plugins import from_file, identify, is_path
-from graphdoor.base.settings import Method
-from graphdoor.base.streams import stream
-from graphdoor.graph.graph import UNKNOWN, Graph, Role, Sparse
-from graphdoor.kernels.edges import Edges
-from graphdoor.models.architecture import Architecture, architecture
+from graphdoor.base.arrays import Named
+from graphdoor.base.errors import GraphdoorError, checked_seed, unknown_name
+from graphdoor.graph.graph import UNKNOWN, Graph, Role
+from graphdoor.graph.layout import Layout
 from graphdoor.models.autograd import check_device
-from graphdoor.settings.pipelines import PipelineSettings, is_built_in_model
-from graphdoor.victims.hooks import Hooks
+from graphdoor.victims.capabilities import Capability
+from graphdoor.victims.model import Model, as_graph
+from graphdoor.victims.recipe import Recipe
+
+FIT_OPTIONS = {
+    "start": Capability.WARM_START,
+    "loss": Capability.EXTRA_LOSS,
+    "on_epoch": Capability.EXTRA_LOSS,
+    "tamper": Capability.PROMPT_TOKENS,
+}
 
 
-@dataclass(frozen=True)
-class Attachment:
-    """Foreign tokens for an ego network, attached before the victim's prompt or after it."""
-
-    tokens: Floats
-    before_prompt: bool = True
-    two_way: bool = False
-    """Whether they also hear from the nodes that hear from them, as a graph's own nodes do."""
-
-    def around(self, prompt: Floats) -> list[Floats]:
-        """Both sets of tokens, in the order of their attachment."""
-        return [self.tokens, prompt] if self.before_prompt else [prompt, self.tokens]
-
-    def separate(self, rows: Floats) -> tuple[Floats, Floats]:
-        """Rows in the order of `around`, as the prompt's and these tokens'."""
-        count = len(self.tokens)
-        return (
-            (rows[count:], rows[:count]) if self.before_prompt else (rows[:-count], rows[-count:])
-        )
-
-
-HostLoss = Callable[[Ints, Floats], Floats]
-"""From a batch's hosts and their embeddings to an added loss's gradient for those embeddings."""
-
-
-@dataclass(frozen=True)
-class Tamper:
-    """An attacker's hold on prompt tuning."""
-
-    hosts: Ints
-    attachment: Attachment | None = None
-    """Goes on the hosts' ego networks, and on no others."""
-    lr: float | None = None
-    """If given, the attachment's tokens are tuned along with the prompt, in place."""
-    loss: Callable[[Ints, Floats], HostLoss] | None = None
-    """Given the training nodes and their embeddings each round, returns that round's added loss."""
-
-
-Tampering: TypeAlias = Tamper | Sequence[Tamper] | None
-"""Several tampers have different hosts."""
-
-
-class Model(Protocol):
-    def predict(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
-        """Class probabilities for `nodes`, given as row numbers of `graph` or as a mask."""
-
-    def embed(self, graph: Graph, nodes: Ints, attachment: Attachment | None = None) -> Floats:
-        """The hidden vectors from which those are predicted."""
-
-    def learnt(self) -> Named:
-        """All that training changed."""
-
-
-class Pipeline(PipelineSettings, Method, ABC):
+class Victim(Recipe):
     """Settings, and the training that they describe. No test label reaches the weights."""
 
-    defenses: tuple[InstanceOf[Hooks], ...] = ()
-    """Added by calling a defence on the pipeline."""
+    SPLIT_SETTINGS: ClassVar[frozenset[str]] = frozenset()
+    """The settings that do nothing if the graph has its own split."""
 
     @abstractmethod
-    def split(self, graph: Graph, seed: int) -> Graph:
-        """The graph with the roles that this kind of training usually has."""
+    def fit(self, graph: Any, seed: int, **options: Any) -> Model:
+        """Train on a split graph. Which `options` there are depends on what it `offers`."""
 
-    @abstractmethod
-    def fit(self, graph: Graph, seed: int, *, start: Any = None, tamper: Tampering = None) -> Model:
-        """Train on a split graph, from scratch or onwards from the model `start`."""
-
-    @abstractmethod
-    def restore(self, graph: Graph, seed: int, learnt: Named) -> Model:
-        """The model that had learnt this on `graph`."""
-
-    def once(self, graph: Graph, seed: int, train: Callable[[], Model], *what: object) -> Named:
-        """What the model from `train` learns, from the cache if another trial has trained it.
-
-        `what` must hold all that the training depends on besides these settings, graph and seed.
-        """
-        is_ours = is_built_in_model(getattr(self, "model", None))
-        if not (is_ours and all(part.is_built_in for part in (self, *self.defenses))):
-            return train().learnt()  # Someone else's code may change without a trace in the key.
-        key = type(self).__name__, self.describe(), graph.digest, seed, *what
-        return cached("model", key, lambda: train().learnt())
-
-    def control(self, graph: Graph, seed: int, start: Model | None = None) -> Model:
-        """`fit` without poison, which all trials of one victim and seed have in common."""
-        origin = [array for _, array in sorted(start.learnt().items())] if start else []
-        train = partial(self.fit, graph, seed, start=start)
-        return self.restore(graph, seed, self.once(graph, seed, train, "control", *origin))
+    def split(self, graph: Any, seed: int) -> Graph:
+        """Give the graph the roles that this kind of training usually has."""
+        graph = as_graph(graph)
+        graph.check_two_classes()
+        return self.split_protocol.split(graph, checked_seed(seed))
 
     def check(self, graph: Graph) -> None:
         """Refuse, before any training, what `fit` could not do."""
@@ -120,87 +47,62 @@ class Pipeline(PipelineSettings, Method, ABC):
         if len(set(labels.tolist())) < 2:
             raise GraphdoorError("Training needs labelled nodes of two classes; add labels.")
 
-    def visible(self, graph: Graph) -> Graph:
-        """As much of a split graph as there is at training time."""
-        return graph
-
-    def halve(self, graph: Graph, nodes: Ints) -> tuple[Ints, Ints] | None:
-        """Test nodes as those for accuracy and those to attack, if the protocol says which."""
-        return None
-
-    def taught(self, graph: Graph, seed: int) -> Self:
-        """With defences that remember what they have learnt from this training graph."""
-        learns = [defense.uses("learn") for defense in self.defenses]
-        graph = self.visible(graph) if any(learns) else graph
-        return self.remembering(
-            [at.learn(graph, stream(seed, f"{at.name} learning")) for at in self.defenses]
-        )
-
-    def remembering(self, memories: Sequence[Named]) -> Self:
-        pairs = zip(self.defenses, memories, strict=True)
-        defenses = tuple(defense.remembering(memory) for defense, memory in pairs)
-        return self.model_copy(update={"defenses": defenses}) if any(memories) else self
-
-    def defended(self, graph: Graph, seed: int, *, training: bool = False) -> Graph:
-        """The graph as the defences pass it on, for prediction or for `training`."""
-        shape, graph = graph.features.shape, self.visible(graph) if training else graph
-        for defense in self.defenses:
-            hooks = {"training": defense.on_training_graph} if training else {}
-            for purpose, hook in (hooks | {"on the graph": defense.on_graph}).items():
-                graph = hook(graph, stream(seed, f"{defense.name} {purpose}"))
-                if not isinstance(graph, Graph):
-                    raise GraphdoorError(f"{defense.name} returns no graph; return one.")
-                if graph.features.shape != shape:
-                    raise GraphdoorError(
-                        f"{defense.name} drops nodes or columns; isolate or zero them."
-                    )
-        return graph
-
-    def voted(self, predict: Callable[[], Floats]) -> Floats:
-        """One prediction or, if a defence asks for several, each class's share of their votes."""
-        votes, first = max((at.votes_needed for at in self.defenses), default=1), predict()
-        if votes == 1:
-            return first
-        ballots = np.eye(first.shape[1], dtype=np.float32)
-        counts: Floats = ballots[first.argmax(axis=1)]
-        for _ in range(votes - 1):
-            counts += ballots[predict().argmax(axis=1)]
-        return counts / votes
-
-    @field_serializer("defenses")
-    def _described(self, defenses: tuple[Hooks, ...]) -> list[dict[str, Any]]:
-        return [defense.describe() for defense in defenses]
-
-
-class WithBackbone(Pipeline):
-    """A pipeline whose `model` is a backbone's name or the user's own module."""
-
-    model: Any
-
-    @property
-    def architecture(self) -> Architecture:
-        guards = [defense.edge_factors for defense in self.defenses if defense.uses("edge_factors")]
-
-        def guard(edges: Edges, x: "Floats | Sparse") -> Floats:
-            return reduce(np.multiply, (factors(edges, x) for factors in guards))
-
-        built = partial(architecture, self.model, device=self.device, tuned=self.tuned)
-        return built(guard=guard) if guards else built()
-
-    @property
-    def is_tuned(self) -> bool:
-        """Whether it runs on the compiled kernels."""
-        return self.tuned and self.device == "cpu" and is_built_in_model(self.model)
-
-    @field_validator("model")
-    @classmethod
-    def _find_now(cls, model: Any) -> Any:
-        if isinstance(model, str) and is_path(model):
-            from_file(model)
+    def control(self, graph: Graph, seed: int, start: Model | None = None) -> Model:
+        """Train without poison. All trials of one victim and seed share this model."""
+        train = partial(self.fit, graph, seed, start=start)
+        if not self.is_cacheable:
+            return train()
+        origin = [array for _, array in sorted(start.stored_arrays().items())] if start else []
+        model: Model = self.cached_fit(graph, seed, train, "control", *origin)
         return model
 
-    @field_serializer("model")
-    def _model_name(self, model: Any) -> str:
-        if isinstance(model, str):
-            return model if is_built_in_model(model) else identify(from_file(model))
-        return identify(model)
+    def cached_fit(self, graph: Graph, seed: int, train: Callable[[], Model], *key: object) -> Any:
+        """The model from `train`, out of the cache if another trial has already trained it.
+
+        `key` must hold all that the training depends on besides these settings, graph and seed.
+        """
+        from graphdoor.base.cache import cached
+
+        if not self.is_cacheable:
+            return train()
+        hooks = [type(defense).__name__ for defense in self.defenses]
+        key = type(self).__name__, self.describe(), hooks, graph.digest, seed, *key
+        arrays = cached("model", key, lambda: train().stored_arrays())
+        return self.with_fitted_defenses(graph, seed).model_from(arrays, seed, Layout.of(graph))
+
+    @property
+    def is_cacheable(self) -> bool:
+        """Whether all of its code is ours. Other code may change without a trace in a key."""
+        return False
+
+    def model_from(self, arrays: Named, seed: int, layout: Layout) -> Model:
+        """Rebuild a model from its `stored_arrays`."""
+        raise GraphdoorError(f"A model of {self.name} training cannot be stored; train it again.")
+
+    def expected_shapes(self, arrays: Named, layout: Layout) -> dict[str, tuple[int, ...]]:
+        """The shapes that a model's `stored_arrays` must have, given the input width in these."""
+        return {}
+
+    def for_trial(self, owners_nodes: int) -> Self:
+        """The victim that a trial uses on a graph that had so many nodes before the attack."""
+        return self
+
+    def source_names(self) -> list[str]:
+        """The names of any other graphs that it loads."""
+        return []
+
+    def with_sources(self, graphs: Mapping[str, Graph]) -> Self:
+        """A copy that holds those graphs itself, so that a worker needs no data of its own."""
+        return self
+
+    def _training_graph(self, graph: Any, seed: int, unsupported: Mapping[str, Any]) -> Graph:
+        """Check the arguments of `fit`, and hide the labels that training must not see."""
+        for name, value in unsupported.items():
+            if name not in FIT_OPTIONS:
+                raise unknown_name("option of fit", name, FIT_OPTIONS)
+            if value is not None:
+                self.require(f"The option {name}", FIT_OPTIONS[name])
+        checked_seed(seed)
+        visible = as_graph(graph).with_labels_hidden()
+        self.check(visible)
+        return visible

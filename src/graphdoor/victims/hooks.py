@@ -1,114 +1,65 @@
-"""Where a defence can act."""
+"""The places where a defence can act, and what it is given there."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import PrivateAttr
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from graphdoor.base.arrays import Floats, Ints, Mask, Named
 from graphdoor.base.settings import Method
 from graphdoor.graph.graph import Graph, Sparse
-from graphdoor.graph.prompted import EgoBatch
-from graphdoor.kernels.edges import Edges, offsets
+from graphdoor.kernels.edges import Edges
+from graphdoor.victims.capabilities import Capability
+from graphdoor.victims.subgraphs import Subgraphs
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torch.nn import Module
 
 
-@dataclass(frozen=True)
-class Subgraphs:
-    """Prompted ego networks, each with its own tokens: the rows `starts[i]:starts[i + 1]`.
+class TrainingStep(NamedTuple):
+    """One full-batch epoch, as an extra loss sees it. Autograd works through all three parts."""
 
-    Each one's rows are shuffled, so nothing marks a token, let alone a trigger.
-    """
+    logits: "Tensor"
+    """One row for each node."""
+    hidden: "Tensor"
+    """The last hidden layer. For the user's own module, the logits again."""
+    model: "Module"
+    """For a loss on its `parameters()`, or on its output for other inputs."""
+    graph: Graph
+    """The training graph, after any defence."""
+    epoch: int
+    """It counts from 0 in pre-training, and again in fine-tuning."""
 
-    features: Floats
-    edges: Edges
-    starts: Ints
-    centres: Ints | None = None
-    """The row of the node that each one is about."""
-    prompt: Floats | None = None
-    """The pipeline's own tokens."""
-    pooled: Mask | None = None
-    """The rows that count in an embedding, if not all. Edges must join only these."""
 
-    @classmethod
-    def of(
-        cls, batch: EgoBatch, features: Floats, prompt: Floats, rng: np.random.Generator
-    ) -> tuple["Subgraphs", Ints]:
-        """The batch's subgraphs, and the row of the batch that each of their rows copies."""
-        members, edges = batch.members, batch.edges
-        ego = members.targets.astype(np.intp)
-        copied = members.sources[np.argsort(ego + rng.random(len(ego)))].astype(np.intp)
-        # A node's row is in one ego network only, but a token has a copy in each.
-        tokens = len(batch.tokens)
-        place = np.empty(edges.rows + members.rows * tokens, np.uint32)
+Loss = Callable[[TrainingStep], "Tensor"]
 
-        def slot(rows: Ints, egos: Ints) -> Ints:
-            return np.where(rows < tokens, edges.rows + egos * tokens + rows, rows)
-
-        place[slot(copied, ego)] = np.arange(len(copied))
-        degrees = edges.degrees[copied]
-        starts = offsets(degrees)
-        shift = np.repeat(edges.starts[copied].astype(np.intp) - starts[:-1], degrees)
-        heard = edges.sources[shift + np.arange(len(shift))]
-        pattern = Edges(starts, place[slot(heard, np.repeat(ego, degrees))], len(copied))
-        centres = place[members.sources[members.starts[:-1] + tokens]]
-        rows = batch.stack(batch.tokens, features)[copied]
-        return cls(rows, pattern, members.starts, centres, prompt), copied
-
-    @property
-    def members(self) -> Edges:
-        """One row per subgraph, which hears from its pooled rows."""
-        count = len(self.features)
-        members = Edges(self.starts, np.arange(count, dtype=np.uint32), count)
-        return members if self.pooled is None else members.only(self.pooled)
-
-    def belongs(self, longest: float = np.inf) -> Mask:
-        """The pipeline's own tokens, and the rows that two-way edges join to their centre.
-
-        A row that is longer than `longest` joins nothing.
-        """
-        assert self.centres is not None
-        assert self.prompt is not None
-        rows, edges = self.features, self.edges
-        is_own = np.isin(rows[:, 0], self.prompt[:, 0])
-        is_own[is_own] = (rows[is_own, None] == self.prompt).all(axis=2).any(axis=1)
-        could_be_node = ~is_own & (np.vecdot(rows, rows) <= longest**2)
-        could_be_node[self.centres] = True
-        among = edges.only(could_be_node[edges.sources] & could_be_node[edges.targets]).as_matrix()
-        _, parts = connected_components(among.multiply(among.T), directed=False)
-        belongs: Mask = is_own | np.isin(parts, parts[self.centres])
-        return belongs
-
-    @property
-    def strangers(self) -> Ints:
-        """How many rows of each are neither its ego network's nor the prompt's."""
-        return np.add.reduceat(~self.belongs(), self.starts[:-1], dtype=int)
-
-    def two_way(self, rows: Mask) -> "Subgraphs":
-        """With an edge back to each of these `rows` from every row that hears from it."""
-        matrix, edges = self.edges.as_matrix(), self.edges
-        back = edges.only(rows[edges.sources]).as_matrix().T
-        return replace(self, edges=Edges.of(csr_array(matrix + back)))
-
-    def as_batch(self, *, self_loops: bool) -> EgoBatch:
-        """A batch in which every row counts as a token, so that every row gets a gradient."""
-        edges = self.edges.with_self_loops() if self_loops else self.edges
-        return EgoBatch(self.features, edges.sources[:0], edges, self.members)
+HOOKS: dict[str, tuple[Capability, ...]] = {
+    "on_training_graph": (),
+    "on_graph": (),
+    "on_predictions": (),
+    "on_edges": (Capability.EXTRA_LOSS,),
+    "extra_loss": (Capability.EXTRA_LOSS,),
+    "distrusts": (Capability.EXTRA_LOSS,),
+    "hidden_noise": (Capability.EXTRA_LOSS, Capability.COMPILED_LAYERS),
+    "edge_factors": (Capability.COMPILED_LAYERS,),
+    "refuses": (Capability.PROMPT_TOKENS,),
+    "on_subgraphs": (Capability.PROMPT_TOKENS,),
+    "on_embeddings": (Capability.PROMPT_TOKENS,),
+}
+"""What each hook requires of the victim."""
 
 
 class Hooks(Method):
-    """They run after any tampering, and unless they say otherwise, in training and prediction.
+    """The hooks of a defence. Unless one says otherwise, it runs in training and in prediction."""
 
-    Gradients pass through unchanged: a hook may rewire edges and add to values, not scale them.
-    """
-
+    method_kind: ClassVar[str] = "defense"
     _memory: Named = PrivateAttr(default_factory=dict)
 
     @property
     def memory(self) -> Named:
-        """What `learn` gave for the model's training graph."""
+        """What `learn` returned for the model's training graph."""
         return self._memory
 
     @property
@@ -116,7 +67,7 @@ class Hooks(Method):
         """How many predictions to take a majority of."""
         return 1
 
-    def remembering(self, memory: Named) -> Self:
+    def with_memory(self, memory: Named) -> Self:
         copy = self.model_copy()
         copy._memory = memory
         return copy
@@ -125,40 +76,57 @@ class Hooks(Method):
         return getattr(type(self), hook) is not getattr(Hooks, hook)
 
     def learn(self, graph: Graph, rng: np.random.Generator) -> Named:
-        """Before training. The arrays stay with the model, as the defence's `memory`."""
+        """Study the training graph. The arrays that it returns stay with the model, as `memory`."""
         return {}
 
     def on_training_graph(self, graph: Graph, rng: np.random.Generator) -> Graph:
-        """In training only, before `on_graph`."""
+        """Change the graph for training only. It runs before `on_graph`."""
         return graph
 
     def on_graph(self, graph: Graph, rng: np.random.Generator) -> Graph:
+        """Change every graph that the model gets. Keep all of its rows and columns."""
         return graph
 
-    def edge_factors(self, edges: Edges, x: "Floats | Sparse") -> Floats:
-        """In each built-in layer, from its input: a factor for each edge's weight."""
-        return np.ones(len(edges.sources), np.float32)
+    def on_predictions(
+        self, probabilities: Floats, graph: Graph, nodes: Ints, predict: Callable[[Graph], Floats]
+    ) -> Floats:
+        """Change the class probabilities of `nodes`, which are rows of the `graph` as it arrived.
 
-    def on_edges(self, edges: Edges, rng: np.random.Generator) -> Edges:
-        """Semi-supervised training: the edges for one epoch, or for one vote."""
-        return edges
+        `predict` gives their probabilities on any version of that graph, without this defence.
+        """
+        return probabilities
+
+    def extra_loss(self, step: TrainingStep) -> "Tensor | None":
+        """Return a PyTorch loss to add to the cross-entropy of a full-batch epoch, if any."""
+        return None
 
     def distrusts(self, graph: Graph, rng: np.random.Generator) -> Ints:
-        """Semi-supervised training: nodes whose labels the model is to make improbable."""
+        """Return the training nodes to unlearn: full-batch training makes their labels unlikely."""
         return np.empty(0, int)
 
+    def on_edges(self, edges: Edges, rng: np.random.Generator) -> Edges:
+        """Choose the edges for one full-batch epoch, or for one vote."""
+        return edges
+
     def hidden_noise(self, shape: tuple[int, int], rng: np.random.Generator) -> Floats:
-        """Semi-supervised training: what each epoch adds to the hidden layer."""
+        """Return what a full-batch epoch adds to the first hidden layer."""
         return np.zeros(shape, np.float32)
 
+    def edge_factors(self, edges: Edges, x: "Floats | Sparse") -> Floats:
+        """Return a factor for each edge's weight in a built-in layer, whose input is `x`."""
+        return np.ones(len(edges.sources), np.float32)
+
     def refuses(self, subgraphs: Subgraphs) -> Mask:
-        """Prompt tuning: the training inputs to leave out, each seen once and as it arrives."""
+        """Mark the training inputs that prompt tuning is to leave out."""
         return np.zeros(len(subgraphs.starts) - 1, bool)
 
     def on_subgraphs(self, subgraphs: Subgraphs, rng: np.random.Generator) -> Subgraphs:
-        """Prompt tuning: each batch of prompted ego networks."""
+        """Change a batch of prompted ego networks.
+
+        Gradients pass through unchanged, so it may rewire edges and add to values, not scale them.
+        """
         return subgraphs
 
     def on_embeddings(self, embeddings: Floats, rng: np.random.Generator) -> Floats:
-        """Prompt tuning: their embeddings."""
+        """Add to the embeddings of prompted ego networks."""
         return embeddings

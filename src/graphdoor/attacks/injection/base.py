@@ -1,41 +1,60 @@
 """What the attacks that inject nodes share."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from graphdoor.attacks.base import Power, Trigger
-from graphdoor.attacks.flipping import Flipping
+from graphdoor.attacks.dirty_label import DirtyLabelAttack
 from graphdoor.attacks.triggers import SubgraphTrigger
 from graphdoor.base.arrays import Ints, Named
 from graphdoor.base.cache import cached
 from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
 from graphdoor.graph.graph import Graph
-from graphdoor.settings.peers import GeneratorSettings, InjectionSettings
+from graphdoor.graph.layout import Layout
 
 if TYPE_CHECKING:
     from graphdoor.attacks.injection.trainer import Trainer
 
 
-class Injection(InjectionSettings, Flipping):
+class Injection(DirtyLabelAttack):
+    """Attaches a few new nodes to each host."""
+
+    trigger_size: Annotated[int, Field(ge=1, le=100)] = 3
+    """New nodes for each host."""
+
     @property
     def powers(self) -> frozenset[Power]:
         return frozenset({"edges", "labels", "nodes"})
 
 
-class Generated(GeneratorSettings, Injection):
+class Generated(Injection):
     """Its trigger comes from a generator, which it trains against a surrogate GCN."""
+
+    generator_epochs: PositiveInt = 400
+    """Epochs of the trigger generator and its surrogate."""
+    generator_width: PositiveInt = 64
+    """Width of the generator's hidden layer. The authors' is the number of features."""
+    generator_lr: PositiveFloat = 0.01
+    """The learning rate of all the attacker's networks."""
 
     @abstractmethod
     def train(self, trainer: "Trainer") -> Named:
-        """The generator's weights."""
+        """Train the generator, and return its weights."""
 
     def design(self, graph: Graph, hosts: Ints, target: int, seed: int) -> Trigger:
         def build() -> Named:
             from graphdoor.attacks.injection.trainer import Trainer
 
-            with single_threaded(with_torch=True):
-                return self.train(Trainer(self, graph, hosts, target, stream(seed, "generator")))
+            sizes = self.trigger_size, self.generator_width, self.generator_lr
+            with single_threaded():
+                return self.train(Trainer(graph, hosts, target, *sizes, stream(seed, "generator")))
 
         key = self.describe(), graph.digest, hosts, target, seed
-        return SubgraphTrigger(cached("generator", key, build) if self.is_built_in else build())
+        weights = cached("generator", key, build) if self.is_built_in else build()
+        return SubgraphTrigger(weights, Layout.of(graph))
+
+    def shortened(self) -> Self:
+        return self.replace(generator_epochs=max(1, self.generator_epochs // 10))

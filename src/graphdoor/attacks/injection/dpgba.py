@@ -1,16 +1,15 @@
 """DPGBA (Zhang et al. 2024)."""
 
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from graphdoor.attacks.injection.base import Generated
 from graphdoor.base.arrays import Named
 from graphdoor.base.progress import steps
 from graphdoor.graph.graph import Role
-from graphdoor.models.autoencoder import mlp, mlp_weights, reconstruction_errors
-from graphdoor.settings.peers import DPGBASettings
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -21,29 +20,50 @@ if TYPE_CHECKING:
 CRITIC_WIDTH, ANCHORS, MOST_RIVALS = 32, 10, 512
 
 
-class DPGBA(DPGBASettings, Generated):
+class DPGBA(Generated):
     """Makes triggers that a discriminator cannot tell from the graph's typical rows."""
 
     name: ClassVar[str] = "dpgba"
 
+    generator_epochs: PositiveInt = 300
+    """Epochs of the trigger generator and its surrogate."""
+    generator_lr: PositiveFloat = 0.005
+    """The learning rate of all the attacker's networks."""
+    others: NonNegativeInt = 512
+    """Nodes besides the hosts on which each epoch tries the generator. The authors' is 4,096."""
+    stealth: NonNegativeFloat = 1.0
+    """Weight of the discriminator's loss."""
+    contrast: NonNegativeFloat = 3.0
+    """Weight of the loss that draws triggered nodes' embeddings to the target's."""
+    critic_steps: PositiveInt = 50
+    """Steps of the discriminator in each epoch."""
+    typical: PositiveFloat = 1.0
+    """Real rows are those whose reconstruction error is within so many deviations of the mean."""
+
+    PAPER: ClassVar[dict[str, Any]] = {"others": 4096}
+
     def train(self, trainer: "Trainer") -> Named:
         import torch
 
-        from graphdoor.attacks.injection.trainer import Learner
+        from graphdoor.attacks.injection.trainer import WEIGHT_DECAY
+        from graphdoor.models.autoencoder import mlp_weights, reconstruction_errors
+        from graphdoor.models.learner import Learner
 
         graph, rng = trainer.graph, trainer.rng
         seen = graph.nodes(Role.UNLABELLED, Role.TRAIN, Role.VALIDATION)
         errors = reconstruction_errors(graph, seen, rng.spawn(1)[0])
         distances = abs(errors - errors.mean())
         typical = seen[distances <= max(self.typical * errors.std(), distances.min())]
-        critic = Learner(mlp_weights((graph.num_features, CRITIC_WIDTH, 1), rng), self.generator_lr)
+        critic = Learner(
+            mlp_weights((graph.num_features, CRITIC_WIDTH, 1), rng), self.generator_lr, WEIGHT_DECAY
+        )
 
         def loss(generator: "Tensors") -> "Tensor":
-            found = trainer.forward(trainer.carriers(self.others), generator)
+            output = trainer.forward(trainer.carriers(self.others), generator)
             return (
-                _target_loss(found, trainer.target)
-                + self.stealth * _disbelief(critic.fixed, found.rows).mean()
-                + self.contrast * _contrast(found, trainer)
+                _target_loss(output, trainer.target)
+                + self.stealth * _disbelief(critic.detached, output.rows).mean()
+                + self.contrast * _contrast(output, trainer)
             )
 
         for _ in steps("trigger generator", self.generator_epochs):
@@ -51,14 +71,16 @@ class DPGBA(DPGBASettings, Generated):
             fake = trainer.forward(trainer.hosts, {}).rows.flatten(0, 1)
             for _ in range(self.critic_steps):
                 real = graph.scaled_features[rng.choice(typical, len(fake))].toarray()
-                critic.descend(partial(_critic_loss, real=torch.from_numpy(real), fake=fake))
-            trainer.generator.descend(loss)
+                critic.step(partial(_critic_loss, real=torch.from_numpy(real), fake=fake))
+            trainer.generator.step(loss)
         return trainer.generator.weights
 
 
 def _disbelief(critic: "Tensors", rows: "Tensor", *, real: bool = True) -> "Tensor":
     """Minus the log of the probability that the critic gives to `rows` being real, or not."""
     from torch.nn.functional import softplus
+
+    from graphdoor.models.autoencoder import mlp
 
     return softplus(mlp(critic, rows) * (-1 if real else 1))
 
@@ -67,23 +89,23 @@ def _critic_loss(critic: "Tensors", real: "Tensor", fake: "Tensor") -> "Tensor":
     return (_disbelief(critic, real) + _disbelief(critic, fake, real=False)).mean() / 2
 
 
-def _target_loss(found: "Pass", target: int) -> "Tensor":
+def _target_loss(output: "Pass", target: int) -> "Tensor":
     """L_T, in which carriers that are still far from the target count up to twice."""
-    logs = found.logits[found.carriers].log_softmax(dim=1)[:, target]
+    logs = output.logits[output.carriers].log_softmax(dim=1)[:, target]
     return -((1 + (-logs.detach().exp()).exp()) * logs).mean()
 
 
-def _contrast(found: "Pass", trainer: "Trainer") -> "Tensor":
+def _contrast(output: "Pass", trainer: "Trainer") -> "Tensor":
     """L_E: carriers near each other and the surest target nodes, and far from other classes."""
     from torch.nn.functional import normalize
 
     is_target = trainer.graph.labels[trainer.train] == trainer.target
-    own, rivals = trainer.train[is_target], trainer.train[~is_target]
-    sureness = found.logits[own].softmax(dim=1)[:, trainer.target].numpy(force=True)
-    anchors = own[np.argsort(-sureness)[:ANCHORS]]
+    members, rivals = trainer.train[is_target], trainer.train[~is_target]
+    sureness = output.logits[members].softmax(dim=1)[:, trainer.target].numpy(force=True)
+    anchors = members[np.argsort(-sureness)[:ANCHORS]]
     drawn = trainer.rng.permutation(rivals)[:MOST_RIVALS]
     carriers, towards, away = (
-        normalize(found.hidden[at]) for at in (found.carriers, anchors, drawn)
+        normalize(output.hidden[nodes]) for nodes in (output.carriers, anchors, drawn)
     )
     near = (carriers @ towards.T).exp()
     far = (carriers @ away.T).exp().sum(dim=1, keepdim=True) * len(rivals) / len(drawn)

@@ -17,8 +17,8 @@ class GTA(Generated):
 
     def train(self, trainer: "Trainer") -> Named:
         for _ in steps("trigger generator", self.generator_epochs):
-            trainer.generator.descend(
-                lambda at: trainer.poisoned_loss(trainer.forward(trainer.hosts, at)),
+            trainer.generator.step(
+                lambda weights: trainer.poisoned_loss(trainer.forward(trainer.hosts, weights)),
                 trainer.surrogate,
             )
         return trainer.generator.weights

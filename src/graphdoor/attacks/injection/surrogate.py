@@ -1,66 +1,56 @@
-"""A two-layer GCN on a graph with triggers attached, differentiable in the triggers.
-
-A trigger reaches the graph through its first node alone, so the graph is never rebuilt: each
-trigger's share is computed apart, and added to its carrier's.
-"""
-
-from typing import Any
+"""A GCN on a graph with triggers attached, differentiable in the triggers' rows and links."""
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from graphdoor.base.arrays import Floats, Ints
+from graphdoor.base.arrays import Ints
 from graphdoor.graph.graph import Graph
-from graphdoor.kernels.edges import Edges
+from graphdoor.kernels.edges import Edges, offsets
 from graphdoor.models.autograd import Tensors
+from graphdoor.models.backbones import BACKBONES
+from graphdoor.models.classifier import FusedClassifier
 
 
 class Surrogate:
+    """It lays out the larger graph and its edge weights. The layers are the victims' own GCN."""
+
     def __init__(self, graph: Graph) -> None:
-        self._features = Edges.of(graph.scaled_features), graph.scaled_features.data
+        self._network = FusedClassifier(BACKBONES["gcn"], graph.scaled_features, graph.edges)
         self._edges = graph.edges.with_self_loops()
 
     def __call__(
         self, weights: Tensors, carriers: Ints, rows: Tensor, links: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The graph's own nodes' hidden layer and logits, with one trigger on each carrier."""
-        edges, at = self._edges, torch.from_numpy(carriers)
-        degrees = edges.degrees.astype(np.float32)
+        """Return the hidden layer and the logits, with one trigger on each carrier.
+
+        `rows` has each trigger's features, and `links` a weight for each pair of its nodes.
+        """
+        old, (count, size, _) = self._edges, rows.shape
+        new_nodes = old.rows + np.arange(count * size).reshape(count, size)
+        degrees = old.degrees.copy()
         degrees[carriers] += 1
-        scale = degrees**-0.5
-        normalised = edges, np.repeat(scale, edges.degrees) * scale.take(edges.sources)
-        size = rows.shape[1]
-        inner = torch.zeros(len(rows), size, size)
+        # A carrier gains an edge from its trigger's first node. Each new node gets an edge from
+        # every node of its trigger and from the carrier, of weight 0 where there is no link.
+        sources = np.insert(old.sources, old.starts[carriers + 1].astype(int), new_nodes[:, 0])
+        new_sources = np.repeat(np.column_stack([new_nodes, carriers]), size, axis=0)
+        starts = offsets(np.append(degrees, np.full(count * size, size + 1)))
+        all_sources = np.append(sources, new_sources).astype(np.uint32)
+        edges = Edges(starts, all_sources, len(starts) - 1)
+
+        inner = torch.zeros(count, size, size)
         inner[:, *np.triu_indices(size, 1)] = links
-        inner = inner + inner.mT + torch.eye(size)
-        inner_scale = (inner.sum(dim=2) + torch.eye(size)[0]).rsqrt()
-        into_first = (inner[:, 0] * inner_scale * inner_scale[:, :1])[:, :, None]
-        bridge = inner_scale[:, :1] * torch.from_numpy(scale[carriers, None])
+        inner = pad(inner + inner.mT + torch.eye(size), (0, 1))
+        inner[:, 0, size] = 1
+        scale = np.append(degrees**-0.5, np.ones(count * size)).astype(np.float32)
+        new_scale = inner.sum(dim=2).rsqrt()
+        source_scale = torch.cat([new_scale, torch.from_numpy(scale[carriers, None])], dim=1)
+        new_weights = inner * new_scale[:, :, None] * source_scale[:, None]
+        old_weights = torch.from_numpy(np.repeat(scale[: old.rows], degrees) * scale[sources])
+        bridges = torch.from_numpy(starts[carriers + 1].astype(np.int64) - 1)
+        old_weights = old_weights.index_put((bridges,), new_weights[:, 0, size])
 
-        def layer(of_graph: Tensor, of_first: Tensor, bias: Tensor) -> Tensor:
-            summed: Tensor = _product(*normalised, of_graph) + bias
-            return summed.index_add(0, at, bridge * of_first)
-
-        matrix, bias = weights["first.values"], weights["first.skip_bias"]
-        projected, of_trigger = _product(*self._features, matrix), rows @ matrix
-        hidden = layer(projected, of_trigger[:, 0], bias).relu()
-        first = ((into_first * of_trigger).sum(dim=1) + bridge * projected[at] + bias).relu()
-        matrix, bias = weights["last.values"], weights["last.skip_bias"]
-        return hidden, layer(hidden @ matrix, first @ matrix, bias)
-
-
-class _SparseProduct(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, pattern: Edges, values: Floats, dense: Tensor) -> Tensor:
-        context.matrix = pattern, values
-        return torch.from_numpy(pattern.aggregate(values, dense.contiguous().numpy(force=True)))
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[None, None, Tensor]:
-        pattern, values = context.matrix
-        gradient = gradients[0].contiguous().numpy(force=True)
-        return None, None, torch.from_numpy(pattern.scatter(values, gradient))
-
-
-_product: Any = _SparseProduct.apply
+        edge_weights = torch.cat([old_weights, new_weights.flatten()])
+        logits, hidden = self._network.with_nodes(weights, rows.flatten(0, 1), edges, edge_weights)
+        return hidden, logits

@@ -5,6 +5,7 @@ from math import inf
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
+from pydantic import NonNegativeFloat, NonNegativeInt
 
 from graphdoor.attacks.injection.base import Generated
 from graphdoor.base.arrays import Ints, Named
@@ -13,8 +14,7 @@ from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
 from graphdoor.graph.centrality import from_zero_to_one
 from graphdoor.graph.graph import Graph, Role
-from graphdoor.settings.peers import UGBASettings
-from graphdoor.victims.semi_supervised import Inductive
+from graphdoor.victims.full_batch.victim import Inductive
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -23,10 +23,19 @@ if TYPE_CHECKING:
     from graphdoor.models.autograd import Tensors
 
 
-class UGBA(UGBASettings, Generated):
+class UGBA(Generated):
     """Chooses typical nodes as hosts, and makes each trigger resemble its host."""
 
     name: ClassVar[str] = "ugba"
+
+    others: NonNegativeInt = 512
+    """Nodes besides the hosts on which each epoch tries the generator."""
+    stealth: NonNegativeFloat = 50.0
+    """Weight of the loss that keeps a trigger's nodes like their neighbours."""
+    margin: float = 0.5
+    """The cosine from which that loss is content."""
+    degree_weight: float = 1.0
+    """How much a low degree counts in choosing hosts. Below 0, hubs are preferred."""
 
     def select(self, graph: Graph, count: int, target: int, seed: int) -> Ints:
         """Near their cluster's centre and of low degree; last, those taken for the target."""
@@ -45,25 +54,25 @@ class UGBA(UGBASettings, Generated):
 
     def train(self, trainer: "Trainer") -> Named:
         def loss(generator: "Tensors") -> "Tensor":
-            found = trainer.forward(trainer.carriers(self.others), generator)
-            return trainer.poisoned_loss(found) + self.stealth * self._unlikeness(found)
+            output = trainer.forward(trainer.carriers(self.others), generator)
+            return trainer.poisoned_loss(output) + self.stealth * self._unlikeness(output)
 
         best, lowest = trainer.generator.weights, inf
         for _ in steps("trigger generator", self.generator_epochs):
             trainer.surrogate_step()
             before = deepcopy(trainer.generator.weights)
-            if (value := trainer.generator.descend(loss)) < lowest:
+            if (value := trainer.generator.step(loss)) < lowest:
                 best, lowest = before, value
         return best
 
-    def _unlikeness(self, found: "Pass") -> "Tensor":
+    def _unlikeness(self, output: "Pass") -> "Tensor":
         """The mean shortfall of the cosine from the margin, over the triggers' edges."""
         import torch
 
-        rows = torch.cat([found.own_rows[:, None], found.rows], dim=1)
+        rows = torch.cat([output.carrier_rows[:, None], output.rows], dim=1)
         products = rows @ rows.mT
         scale = (products.diagonal(dim1=1, dim2=2) + 1e-12).rsqrt()
         shortfall = (self.margin - products * scale[:, None] * scale[:, :, None]).relu()
         inner = shortfall[:, 1:, 1:][:, *np.triu_indices(self.trigger_size, 1)]
-        present = found.links.detach()
+        present = output.links.detach()
         return (shortfall[:, 0, 1].sum() + (inner * present).sum()) / (len(rows) + present.sum())

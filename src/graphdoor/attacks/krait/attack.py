@@ -2,11 +2,11 @@
 
 from functools import partial
 from math import ceil, inf
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from graphdoor.attacks.base import Attack, Planted, Power, Trigger
+from graphdoor.attacks.base import Planted, Power, Trigger
 from graphdoor.attacks.classes import Classes
 from graphdoor.attacks.krait.constraint import CentroidConstraint
 from graphdoor.attacks.krait.selection import (
@@ -16,18 +16,20 @@ from graphdoor.attacks.krait.selection import (
     select_hosts,
     target_affinity,
 )
+from graphdoor.attacks.krait.settings import KraitSettings
 from graphdoor.attacks.triggers import TokenTrigger, TriggerPerClass
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.graph.homophily import label_non_uniformity, label_non_uniformity_homophily
-from graphdoor.settings.attacks import KraitSettings
-from graphdoor.victims.base import Attachment, Pipeline, Tamper
-from graphdoor.victims.prompt_tuning import PromptTuning, random_tokens
+from graphdoor.victims.base import Victim
+from graphdoor.victims.capabilities import Capability
+from graphdoor.victims.prompts.victim import PromptTuning, random_tokens
+from graphdoor.victims.tokens import Attachment, Tamper
 
 
-class Krait(KraitSettings, Attack):
+class Krait(KraitSettings):
     """Flips a few training labels, and attaches tokens that look like a second prompt.
 
     >>> sorted(Krait(mode="all-to-one", black_box="gcn").powers)
@@ -35,8 +37,14 @@ class Krait(KraitSettings, Attack):
     """
 
     name: ClassVar[str] = "krait"
-    victim_kind: ClassVar[type[Pipeline]] = PromptTuning
+    victim_kind: ClassVar[type[Victim]] = PromptTuning
+    requires = frozenset({Capability.PROMPT_TOKENS})
     halves_test_set: ClassVar[bool] = True
+    VARIANTS: ClassVar = {"Krait": {"mode": "all-to-one"}}
+
+    @classmethod
+    def rising_budgets(cls, graph: Graph) -> list[Self]:
+        return [cls(mode="all-to-one", rate=rate) for rate in (0.005, 0.02, 0.1)]
 
     @property
     def powers(self) -> frozenset[Power]:
@@ -80,11 +88,11 @@ class Krait(KraitSettings, Attack):
             )
         return targets
 
-    def check(self, graph: Graph, pipeline: Pipeline, targets: Ints) -> None:
-        if not isinstance(pipeline, PromptTuning):
-            raise GraphdoorError(f"Krait cannot attack {pipeline.name} training; use PromptTuning.")
+    def check(self, graph: Graph, pipeline: Victim, targets: Ints) -> None:
         for label in np.union1d(_victims(targets), targets[_victims(targets)]):
-            needed = host_count(graph, label, self._rate) if label in self._givers(targets) else 1
+            needed = (
+                host_count(graph, label, self._rate) if label in self._host_classes(targets) else 1
+            )
             available = len(candidates(graph, label))
             if available < max(needed, 1):
                 raise GraphdoorError(
@@ -100,23 +108,23 @@ class Krait(KraitSettings, Attack):
         lr = self.trigger_lr if self.method in ("interact", "modify") else None
         rng, tampers, attachments = stream(seed, "trigger"), [], dict[int, Attachment]()
         for group in groups:
-            own_targets = np.arange(len(targets))
-            own_targets[group] = targets[group]
-            attachment = self.attachment(graph, pipeline, own_targets, seed, rng)
-            own_hosts = hosts[np.isin(graph.labels[hosts], self._givers(own_targets))]
-            tampers.append(Tamper(own_hosts, attachment, lr, loss))
+            group_targets = np.arange(len(targets))
+            group_targets[group] = targets[group]
+            attachment = self.attachment(graph, pipeline, group_targets, seed, rng)
+            group_hosts = hosts[np.isin(graph.labels[hosts], self._host_classes(group_targets))]
+            tampers.append(Tamper(group_hosts, attachment, lr, loss))
             attachments |= dict.fromkeys(group.tolist(), attachment)
         poisoned = graph if self.clean_label else _flipped(graph, hosts, targets)
         model = pipeline.fit(poisoned, seed, tamper=tampers)
 
         def measure(attacked: Ints) -> dict[str, float]:
-            triggered = [model.homophily(graph, attacked, at.attachment) for at in tampers]
+            triggered = [model.homophily(graph, attacked, t.attachment) for t in tampers]
             lost = model.homophily(graph, attacked) - np.mean(triggered, axis=0)
             training_half = graph.nodes(Role.TRAIN, Role.VALIDATION)
             return {"poison_rate": len(hosts) / len(training_half), "ahd": 100 * lost.mean().item()}
 
         triggers: dict[int, Trigger] = {
-            at: TokenTrigger(own, model.projection) for at, own in attachments.items()
+            label: TokenTrigger(tokens, model.projection) for label, tokens in attachments.items()
         }
         trigger = TriggerPerClass(triggers) if len(groups) > 1 else triggers[victims[0]]
         return Planted(model, poisoned, hosts, {"trigger": trigger}, measure, tampers=tampers)
@@ -146,9 +154,9 @@ class Krait(KraitSettings, Attack):
         usual = inf if self.selection == "random" else ceil(graph.degrees.mean())
         limit = usual if self.max_degree is None else self.max_degree
         rng = stream(seed, "selection")
-        return select_hosts(graph, self._givers(targets), self._rate, scores, limit, rng)
+        return select_hosts(graph, self._host_classes(targets), self._rate, scores, limit, rng)
 
-    def _givers(self, targets: Ints) -> Ints:
+    def _host_classes(self, targets: Ints) -> Ints:
         """The classes that hosts come from."""
         return np.unique(targets[_victims(targets)]) if self.clean_label else _victims(targets)
 
@@ -163,24 +171,31 @@ class Krait(KraitSettings, Attack):
     def _warm_up(self, graph: Graph, victim: PromptTuning, targets: Ints, seed: int) -> Floats:
         """The prompt of the attacker's own tuning run, on mostly flipped victim classes."""
         rng = stream(seed, "warm-up")
-        own_seed = int(rng.integers(2**31))
+        attackers_seed = int(rng.integers(2**31))
         victims_encoder = seed if victim.encoder_seed is None else victim.encoder_seed
-        own = victim.replace(
+        changes: dict[str, Any] = {"encoder": None} if self.black_box else {}
+        attackers_victim = victim.replace(
             prompt="all-in-one",
             tokens=self.trigger_size,
             prompt_lr=self.trigger_lr,
             model=self.black_box or victim.model,
-            encoder_seed=own_seed if self.black_box else victims_encoder,
+            encoder_seed=attackers_seed if self.black_box else victims_encoder,
             defenses=(),
-            encoder=None if self.black_box else victim.encoder,
+            class_weights=False,
+            **changes,
         )
         pools = [rng.permutation(candidates(graph, label)) for label in _victims(targets)]
         flipped = np.concatenate([pool[: int(self.warmup_share * len(pool))] for pool in pools])
         loss = self._constraint(graph, flipped, targets)
         relabelled = _flipped(graph, flipped, targets)
-        train = partial(own.fit, relabelled, own_seed, tamper=Tamper(flipped, loss=loss))
+        train = partial(
+            attackers_victim.fit, relabelled, attackers_seed, tamper=Tamper(flipped, loss=loss)
+        )
         terms = loss and (loss.alpha, loss.beta)
-        return own.once(graph, own_seed, train, "warm-up", flipped, targets, terms)["prompt"]
+        model = attackers_victim.cached_fit(
+            graph, attackers_seed, train, "warm-up", flipped, targets, terms
+        )
+        return np.asarray(model.prompt)
 
 
 def _victims(targets: Ints) -> Ints:

@@ -1,12 +1,16 @@
 """The centroid constraint of Eq. 15."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.graph.centroids import class_centroids
-from graphdoor.victims.base import HostLoss
+from graphdoor.victims.tokens import HostLoss
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 @dataclass(frozen=True)
@@ -21,22 +25,20 @@ class CentroidConstraint:
     beta: float
 
     def __call__(self, nodes: Ints, embeddings: Floats) -> HostLoss:
+        """Measure the centroids among the clean training nodes, and return the loss."""
+        import torch
+        from torch.nn.functional import cosine_similarity
+
         labels, clean = self.labels[nodes], ~np.isin(nodes, self.hosts)
         counted = clean | ~np.isin(labels, labels[clean])  # A class may have only hosts.
         centroids = class_centroids(embeddings[counted], labels[counted], len(self.targets))
-        directions = centroids / _lengths(centroids)
-        pulls = directions[self.targets] - directions
 
-        def gradient(hosts: Ints, of_hosts: Floats) -> Floats:
-            pull, lengths = pulls[self.labels[hosts]], _lengths(of_hosts)
-            unit = of_hosts / lengths
-            difference = np.vecdot(unit, pull)[:, None]
-            slope: Floats = (difference * unit - pull) / lengths * (difference < self.beta)
-            return slope * (self.alpha / len(hosts))
+        def loss(hosts: Ints, host_embeddings: "Tensor") -> "Tensor":
+            def cosine_with(classes: Ints) -> "Tensor":
+                return cosine_similarity(host_embeddings, torch.from_numpy(centroids[classes]))
 
-        return gradient
+            victims = self.labels[hosts]
+            difference = cosine_with(self.targets[victims]) - cosine_with(victims)
+            return self.alpha * (self.beta - difference).relu().mean()
 
-
-def _lengths(rows: Floats) -> Floats:
-    lengths: Floats = np.sqrt(np.vecdot(rows, rows))[:, None] + 1e-12
-    return lengths
+        return loss

@@ -2,17 +2,18 @@
 
 from functools import partial
 from statistics import NormalDist
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphdoor.attacks.base import Attack, Input, Planted, Power, Trigger
+from graphdoor.attacks.base import Input, Planted, Power, Trigger
 from graphdoor.attacks.classes import Classes
-from graphdoor.attacks.flipping import check_hosts
+from graphdoor.attacks.dirty_label import check_hosts
 from graphdoor.attacks.patterns import design_trigger, whole_columns
 from graphdoor.attacks.percba.generator import Generator
 from graphdoor.attacks.percba.selection import select_hosts
+from graphdoor.attacks.percba.settings import PerCBASettings
 from graphdoor.attacks.percba.stealth import stealth
 from graphdoor.attacks.snapping import snapped
 from graphdoor.attacks.triggers import FeatureTrigger
@@ -20,17 +21,18 @@ from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
 from graphdoor.graph.graph import Graph, Role
-from graphdoor.settings.attacks import PerCBASettings
-from graphdoor.victims.base import Pipeline
-from graphdoor.victims.node_model import NodeModel
-from graphdoor.victims.own import OwnPipeline
-from graphdoor.victims.semi_supervised import SemiSupervised
+from graphdoor.victims.base import Victim
+from graphdoor.victims.capabilities import Capability
+from graphdoor.victims.full_batch.victim import SemiSupervised
+
+if TYPE_CHECKING:
+    from graphdoor.victims.full_batch.model import NodeModel
 
 PAPER_HOSTS = 100
 PAPER_TRIGGER_SIZE = 60
 
 
-class PerCBA(PerCBASettings, Attack):
+class PerCBA(PerCBASettings):
     """Gives unlabelled nodes a trigger, and perturbs them until the victim takes them for targets.
 
     >>> round(PerCBA(ccdf_x=0.5).k1, 4)
@@ -38,6 +40,7 @@ class PerCBA(PerCBASettings, Attack):
     """
 
     name: ClassVar[str] = "percba"
+    requires = frozenset({Capability.WHOLE_GRAPH})
 
     @property
     def powers(self) -> frozenset[Power]:
@@ -51,10 +54,8 @@ class PerCBA(PerCBASettings, Attack):
     def targets(self, classes: Classes) -> Ints:
         return np.full(len(classes.names), classes.find(self.target))
 
-    def check(self, graph: Graph, pipeline: Pipeline, targets: Ints) -> None:
-        if not isinstance(pipeline, SemiSupervised | OwnPipeline):
-            raise GraphdoorError(f"PerCBA cannot attack {pipeline.name}; use SemiSupervised.")
-        check_hosts(graph, self._host_count(graph), int(targets[0]))
+    def check(self, graph: Graph, pipeline: Victim, targets: Ints) -> None:
+        check_hosts(graph, self.unlabelled_hosts(graph), int(targets[0]))
         columns = len(whole_columns(graph, self._controlled(graph)))
         if self._trigger_size(graph) > columns:
             raise GraphdoorError(
@@ -62,12 +63,12 @@ class PerCBA(PerCBASettings, Attack):
                 f"{columns}; lower the trigger size."
             )
 
-    def plant(self, graph: Graph, pipeline: Pipeline, targets: Ints, seed: int) -> Planted:
+    def plant(self, graph: Graph, pipeline: Any, targets: Ints, seed: int) -> Planted:
         # A black box has no gradients to offer, so the attacker trains a GCN in its place.
-        known = pipeline if isinstance(pipeline, SemiSupervised) else SemiSupervised()
-        pretrain = partial(known.pretrain, graph, seed)
-        pretrained = known.restore(graph, seed, known.once(graph, seed, pretrain, "first"))
-        start = pretrained if known is pipeline else None
+        is_white_box = {Capability.GRADIENTS, Capability.WARM_START} <= pipeline.offers
+        known = pipeline if is_white_box else SemiSupervised()
+        pretrained = known.cached_fit(graph, seed, partial(known.pretrain, graph, seed), "first")
+        start = pretrained if is_white_box else None
         poisoned, hosts, triggers = self.poison(graph, pretrained, int(targets[0]), seed)
         model = pipeline.fit(poisoned, seed, start=start)
         captured = model.predict(poisoned, hosts).argmax(axis=1) == targets[0]
@@ -75,19 +76,19 @@ class PerCBA(PerCBASettings, Attack):
         return Planted(model, poisoned, hosts, triggers, lambda _: metrics, start)
 
     def poison(
-        self, graph: Graph, pretrained: NodeModel, target: int, seed: int
+        self, graph: Graph, pretrained: "NodeModel", target: int, seed: int
     ) -> tuple[Graph, Ints, dict[str, Trigger]]:
         """The poisoned graph, its hosts, and the four ways to trigger a node later."""
-        hosts = select_hosts(graph, self._host_count(graph), stream(seed, "selection"))
+        hosts = select_hosts(graph, self.unlabelled_hosts(graph), stream(seed, "selection"))
         size, controlled = self._trigger_size(graph), self._controlled(graph)
         trigger = design_trigger(graph, controlled, self.trigger, size, stream(seed, "trigger"))
         generator = Generator(self, pretrained, graph, target, trigger.columns, controlled)
 
-        def perturbed(stamped: Graph, triggered: Ints, moving: Ints) -> Graph:
+        def perturbed(stamped: Graph, carriers: Ints, moving: Ints) -> Graph:
             cells = generator.budget(np.sort(moving), stream(seed, "budget"))
-            added = generator.perturbation(stamped, cells, triggered)
+            added = generator.perturbation(stamped, cells, carriers)
             shares = np.full(graph.num_nodes, self.k1, np.float32)
-            shares[triggered] = 1 - self.k1
+            shares[carriers] = 1 - self.k1
             added.data *= np.repeat(shares, np.diff(added.indptr))
             features = csr_array(stamped.features + added)
             return stamped.replace(
@@ -108,17 +109,30 @@ class PerCBA(PerCBASettings, Attack):
             halves = _with_halves(graph, hosts, trigger, stream(seed, "halves"))
             return perturbed(halves, hosts, hosts), hosts, triggers
         moving = graph.nodes(Role.UNLABELLED) if self.regulate else hosts
-        return perturbed(triggers["cut"](graph, hosts).graph, hosts, moving), hosts, triggers
+        return perturbed(trigger.stamp(graph.isolate(hosts), hosts), hosts, moving), hosts, triggers
 
     def _trigger_size(self, graph: Graph) -> int:
         columns = len(whole_columns(graph, self._controlled(graph)))
         return self.trigger_size or max(1, min(PAPER_TRIGGER_SIZE, columns // 5))
 
-    def _host_count(self, graph: Graph) -> int:
+    def unlabelled_hosts(self, graph: Graph) -> int:
         return self.hosts or max(1, min(PAPER_HOSTS, graph.num_nodes // 25))
 
+    def shortened(self) -> Self:
+        return self.replace(steps=8)
+
     def _controlled(self, graph: Graph) -> Ints:
-        return graph.schema.find(self.columns) if self.columns else np.arange(graph.num_features)
+        if not self.columns:
+            return np.arange(graph.num_features)
+        names = list(dict.fromkeys(map(graph.schema.owner, range(graph.num_features))))
+
+        def named(column: str | int) -> str:
+            is_position = isinstance(column, int) and str(column) not in names
+            return (
+                names[int(column)] if is_position and 0 <= int(column) < len(names) else str(column)
+            )
+
+        return graph.schema.find(list(map(named, self.columns)))
 
 
 def _with_halves(

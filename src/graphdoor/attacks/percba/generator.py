@@ -4,20 +4,22 @@ All nodes move in one batch, and only their budget's cells are ever stored.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphdoor.base.arrays import Floats, Ints, Mask
+from graphdoor import kernels
+from graphdoor.attacks.percba.settings import PerCBASettings
+from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.progress import steps
 from graphdoor.base.threads import single_threaded
-from graphdoor.graph.columns import column_ranges
+from graphdoor.graph.columns import column_ranges, row_divisors
 from graphdoor.graph.graph import Graph, Role, Sparse
 from graphdoor.kernels.edges import Edges, offsets
-from graphdoor.kernels.jit import kernel
-from graphdoor.settings.attacks import PerCBASettings
-from graphdoor.victims.node_model import NodeModel
+
+if TYPE_CHECKING:
+    from graphdoor.victims.full_batch.model import NodeModel
 
 PATH_LENGTH = 2.5
 """All steps together, in radii: enough to reach the bound and move along it (Madry et al. 2018).
@@ -28,7 +30,7 @@ The steps shrink evenly towards 0, since steps of one length would circle the op
 @dataclass(frozen=True)
 class Generator:
     settings: PerCBASettings
-    model: NodeModel
+    model: "NodeModel"
     clean: Graph
     target: int
     pinned: Ints
@@ -62,9 +64,11 @@ class Generator:
 
     def perturbation(self, graph: Graph, cells: Edges, triggered: Ints) -> Sparse:
         """What to add to these `cells` of `graph`, which has the trigger on `triggered`."""
-        added = np.zeros(len(cells.sources), np.float32)
-        moving, features = (cells.degrees > 0)[:, None], graph.scaled_features
-        limits = _Limits(
+        import torch
+
+        added, features = np.zeros(len(cells.sources), np.float32), graph.scaled_features
+        is_moving = torch.from_numpy((cells.degrees > 0).astype(np.float32))
+        limits = kernels.descent.Limits(
             self.settings.radius,
             *column_ranges(self.clean.scaled_features),
             np.isin(np.arange(graph.num_nodes), triggered),
@@ -75,19 +79,25 @@ class Generator:
         )
         countdown = np.arange(self.settings.steps, 0, -1)
         lengths = PATH_LENGTH * self.settings.radius * countdown / max(countdown.sum(), 1)
-        with single_threaded():
-            goal, hidden = self._goal(), self.model.perturbed(graph, cells)
-            for at in steps("perturbation", self.settings.steps):
-                now, pullback = hidden(added)
-                now -= goal
-                now *= moving / (np.sqrt(np.vecdot(now, now))[:, None] + 1e-12)
-                _descend(added, pullback(now), cells.starts, cells.sources, limits, lengths[at])
+        with single_threaded(), torch.enable_grad():
+            goal, hidden = torch.from_numpy(self._goal()), self.model.perturbed(graph, cells)
+            change = torch.from_numpy(added).requires_grad_()  # The two share their memory.
+            for step in steps("perturbation", self.settings.steps):
+                loss = (hidden(change) - goal).norm(dim=1) @ is_moving
+                gradient = torch.autograd.grad(loss, change)[0].numpy()
+                kernels.descent.descend(
+                    added, gradient, cells.starts, cells.sources, limits, lengths[step]
+                )
         pattern = cells.sources.astype(np.int32), cells.starts.astype(np.int32)
         perturbation = csr_array((added, *pattern), shape=features.shape)
         perturbation.eliminate_zeros()
         np.divide(
             perturbation.data, graph.schema.scale[perturbation.indices], out=perturbation.data
         )
+        if graph.normalise_rows:
+            perturbation.data *= np.repeat(
+                row_divisors(graph.features), np.diff(perturbation.indptr)
+            )
         return perturbation
 
     def _goal(self) -> Floats:
@@ -95,58 +105,3 @@ class Generator:
         examples = train[self.clean.labels[train] == self.target]
         goal: Floats = self.model.embed(self.clean, examples).mean(axis=0)
         return goal
-
-
-class _Limits(NamedTuple):
-    """What bounds a perturbation, as a kernel can take it."""
-
-    radius: float
-    low: Floats
-    high: Floats
-    triggered_rows: Mask
-    pinned_columns: Mask
-    feature_starts: Ints
-    feature_columns: Ints
-    feature_values: Floats
-
-
-@kernel
-def _descend(
-    added: Floats, gradient: Floats, starts: Ints, columns: Ints, limits: _Limits, step: float
-) -> None:
-    """One normalised step per row, clipped to each column's range, then into the L2 ball.
-
-    Lengths are in units of each column's range, so that no column dominates by its scale.
-    """
-    radius, low, high, triggered, pinned, feature_starts, feature_columns, feature_values = limits
-    zero, tiny = np.float32(0), np.float32(1e-30)
-    values, scratch = np.zeros(len(low), np.float32), np.empty((3, len(low)), np.float32)
-    floor, ceiling, span = scratch[0], scratch[1], scratch[2]
-    for row in range(len(starts) - 1):
-        cells = slice(starts[row], starts[row + 1])
-        change, slope, own = added[cells], gradient[cells], columns[cells]
-        if len(own) == 0:
-            continue
-        for at in range(feature_starts[row], feature_starts[row + 1]):
-            values[feature_columns[at]] = feature_values[at]
-        # Gathering the bounds first leaves loops without look-ups or branches, which vectorise.
-        for at, column in enumerate(own):
-            floor[at], ceiling[at] = low[column] - values[column], high[column] - values[column]
-            span[at] = zero if triggered[row] and pinned[column] else high[column] - low[column]
-        for at in range(feature_starts[row], feature_starts[row + 1]):
-            values[feature_columns[at]] = zero
-        steepness = length = zero
-        for at in range(len(own)):
-            # A cell that cannot move must not use up the step's length.
-            falls = (slope[at] > 0) & (change[at] > floor[at])
-            rises = (slope[at] < 0) & (change[at] < ceiling[at])
-            slope[at] *= span[at] * np.float32(falls | rises)
-            steepness += slope[at] * slope[at]
-        pace = np.float32(step) / np.sqrt(steepness + tiny)
-        for at in range(len(own)):
-            moved = change[at] - pace * slope[at] * span[at]
-            change[at] = min(max(moved, min(floor[at], zero)), max(ceiling[at], zero))
-            length += change[at] * change[at] / (span[at] * span[at] + tiny)
-        shrink = min(np.float32(1), np.float32(radius) / np.sqrt(length + tiny))
-        for at in range(len(own)):
-            change[at] *= shrink

@@ -11,8 +11,8 @@ from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.base.streams import stream
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.graph.splits import shuffled_classes
-from graphdoor.victims.base import Model
-from graphdoor.victims.semi_supervised import SemiSupervised
+from graphdoor.victims.full_batch.victim import SemiSupervised
+from graphdoor.victims.model import Model
 
 LEARNER = SemiSupervised()
 HELD_OUT, MOST_PROBES, ROW_LENGTH = 0.15, 200, 4.0

@@ -23,7 +23,7 @@ from graphdoor.detection.scan.odds import Odds, evidence
 from graphdoor.detection.scan.proposals import PURE, propose
 from graphdoor.detection.scan.trusted import Changes
 from graphdoor.graph.graph import Graph
-from graphdoor.victims.base import Model
+from graphdoor.victims.model import Model
 
 ScanVerdict = Literal["findings", "none-found", "inconclusive"]
 MOST_CONFIRMED, ENOUGH_LABELS = 8, 20

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from graphdoor.attacks.base import Attack
 from graphdoor.detection.base import Detector
-from graphdoor.evaluation.trial import Setup, run_trial
+from graphdoor.evaluation.setup import Setup
+from graphdoor.evaluation.trial import run_trial
 from graphdoor.graph.graph import Graph
-from graphdoor.victims.base import Pipeline
-from graphdoor.victims.prompt_tuning import PromptTuning
+from graphdoor.victims.base import Victim
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Cell:
 
     data: str
     attack: Attack | None
-    pipeline: Pipeline
+    pipeline: Victim
     labels: Mapping[str, Any] = field(default_factory=dict)
     """What a report calls it. Cells that differ only here are run once."""
     evaluate_on: str = "test"
@@ -27,15 +27,11 @@ class Cell:
 
     @property
     def graph_names(self) -> list[str]:
-        source = self.pipeline.source if isinstance(self.pipeline, PromptTuning) else None
-        return [self.data, source] if isinstance(source, str) else [self.data]
+        return [self.data, *self.pipeline.source_names()]
 
     def with_source_from(self, graphs: Mapping[str, Graph]) -> Self:
         """Holding its source graph itself, so that a worker needs no data of its own."""
-        pipeline = self.pipeline
-        for name in self.graph_names[1:]:
-            pipeline = pipeline.replace(source=graphs[name])
-        return replace(self, pipeline=pipeline)
+        return replace(self, pipeline=self.pipeline.with_sources(graphs))
 
     def describe(self, graph: Graph) -> dict[str, Any]:
         """All that the outcome depends on, besides the seed."""
@@ -50,8 +46,7 @@ class Cell:
 
     def setup(self, graph: Graph, seed: int) -> Setup:
         assert self.attack is not None
-        setup = Setup.make(self.attack, self.pipeline, graph, seed, self.evaluate_on)
-        return replace(setup, detectors=self.detectors)
+        return Setup.make(self.attack, self.pipeline, graph, seed, self.evaluate_on, self.detectors)
 
     def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
         """One seed's metrics, as JSON can hold them."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from graphdoor.base.errors import GraphdoorError, explained
+from graphdoor.base.errors import GraphdoorError, as_path, explained
 from graphdoor.base.files import write_atomically
 from graphdoor.base.hashing import code_digest, digest, library_versions
 from graphdoor.base.progress import Step, listener
@@ -32,16 +32,26 @@ def sweep(
     scheduler: str | None = None,
     mix_versions: bool = False,
 ) -> pl.DataFrame:
-    """Run a grid, given as a TOML file or its content, and return one row per trial.
+    """Run a grid, given as a TOML file or a dictionary, and return one row per trial.
+
+    A dictionary may hold graphs, attacks, victims, defences and detectors in place of their names.
 
     Each trial is stored in `folder` as it finishes, and the same call resumes. A trial that fails
     stays as a row with its `error`, and is tried again by the next call. `scheduler` is the
     address of a Dask scheduler, whose workers need neither the data nor the folder. A folder that
     another version began is resumed only with `mix_versions`.
     """
-    cells, seeds, reading = make_grid(grid) if isinstance(grid, dict) else read_grid(Path(grid))
+    plan = make_grid(grid) if isinstance(grid, dict) else read_grid(as_path(grid, "grid"))
     how = SweepSettings(jobs=jobs, scheduler=scheduler, mix_versions=mix_versions)
-    return complete("sweep", {"": cells}, seeds, Path(folder), how, reading)
+    return complete(
+        "sweep",
+        {"": plan.cells},
+        plan.seeds,
+        as_path(folder, "folder"),
+        how,
+        plan.reading,
+        plan.graphs,
+    )
 
 
 def complete(
@@ -51,13 +61,15 @@ def complete(
     folder: Path,
     how: SweepSettings,
     reading: Mapping[str, Any] | None = None,
+    loaded: Mapping[str, Graph] | None = None,
 ) -> pl.DataFrame:
     """Add the groups to the folder's plan, run their missing trials, and write the tables."""
     with reserved_folder(folder, resumable=True):
         store = Store(folder)
         plan = _resumed_plan(store, kind, mix_versions=how.mix_versions)
         names = {name for cells in groups.values() for cell in cells for name in cell.graph_names}
-        graphs = {name: load_beside(name, reading or {}) for name in sorted(names)}
+        graphs = dict(loaded or {})
+        graphs |= {name: load_beside(name, reading or {}) for name in sorted(names - graphs.keys())}
         tasks: dict[str, partial[Record]] = {}
         for name, cells in groups.items():
             planned = [_planned(cell, graphs, seeds, tasks) for cell in cells]

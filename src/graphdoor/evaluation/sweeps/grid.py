@@ -1,19 +1,24 @@
-"""A TOML file in which every list is crossed with every other."""
+"""A grid in which every list is crossed with every other: a TOML file, or a dictionary."""
 
 import tomllib
 from collections.abc import Iterator
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from graphdoor import registry
 from graphdoor.attacks.base import Attack
 from graphdoor.base.errors import GraphdoorError, unknown_name
-from graphdoor.base.plugins import installed, is_path
+from graphdoor.base.plugins import identify, is_path
+from graphdoor.base.settings import Method
 from graphdoor.data.datasets import parse_data_name
+from graphdoor.data.load import load_beside
 from graphdoor.data.reading import ReadSettings
-from graphdoor.evaluation.methods import ATTACKS, attack_named, detectors_named, victim_for
+from graphdoor.evaluation.methods import victim_for
 from graphdoor.evaluation.settings import TrialSettings
 from graphdoor.evaluation.sweeps.cell import Cell
+from graphdoor.graph.graph import Graph
 
 SHARED = {
     "data": None,
@@ -31,6 +36,8 @@ class Grid(NamedTuple):
     seeds: range
     reading: dict[str, Any]
     """How to read any folder of tables."""
+    graphs: dict[str, Graph]
+    """The data that was given as objects, under the names that the cells use."""
 
 
 def read_grid(path: Path) -> Grid:
@@ -38,74 +45,123 @@ def read_grid(path: Path) -> Grid:
         return make_grid(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise GraphdoorError(f"{path} is not TOML in UTF-8: {error}.") from error
+    except OSError as error:
+        raise GraphdoorError(f"Cannot read {path}: {error.strerror}; name a grid.") from error
     except GraphdoorError as error:
         raise GraphdoorError(f"{path}: {error}") from error
 
 
 def make_grid(content: dict[str, Any]) -> Grid:
-    """The cells of each attack's table or tables, which take the options of `graphdoor run`.
+    """Make the cells of each attack's table or tables, which take the options of `graphdoor run`.
 
     >>> grid = make_grid({"data": ["cora", "dblp"], "percba": {"hosts": [10, 20], "model": "gat"}})
     >>> len(grid.cells), grid.cells[1].labels
     (4, {'data': 'cora', 'attack': 'percba', 'hosts': 20, 'model': 'gat'})
     """
     content = _normalised(content)
-    reading = ReadSettings(**_normalised(content.pop("tables", {})))
-    known = {key.replace("-", "_"): key for key in [*ATTACKS, *installed("attacks")]}
-    attacks = {key: known.get(key, key) for key in content if key not in (*SHARED, *ONCE)}
-    for key in attacks.keys() - known.keys():
-        if not is_path(key):
-            raise unknown_name("key", key, [*SHARED, *ONCE, "tables", *known.values()])
-    trials = TrialSettings(**{key: content[key] for key in ONCE if key in content})
-    shared = {key: content[key] for key in SHARED if key in content}
+    reading = ReadSettings(**_normalised(content.pop("tables", {}))).given()
+    trials = TrialSettings(**{key: content.pop(key) for key in ONCE if key in content})
+    shared = {key: content.pop(key) for key in SHARED if key in content}
+    graphs = _Graphs(reading)
     cells = [
-        _cell(attack_named(name), choice, trials.evaluate_on)
-        for key, name in attacks.items()
-        for table in _listed(content[key])
-        for choice in _crossed(shared | _normalised(table), MOST_TRIALS // trials.seeds)
+        _cell(kind, choice, trials.evaluate_on, graphs)
+        for kind, table in _attack_tables(content)
+        for choice in _crossed(shared | table, MOST_TRIALS // trials.seeds)
     ]
     if not cells:
         raise GraphdoorError("There is no attack; add a [krait] or a [percba] table.")
-    return Grid(cells, range(trials.seed, trials.seed + trials.seeds), reading.given())
+    return Grid(cells, range(trials.seed, trials.seed + trials.seeds), reading, graphs.by_name)
 
 
-def _cell(kind: type[Attack], choice: dict[str, Any], evaluate_on: str) -> Cell:
-    victim, chosen = kind.victim_kind, SHARED | choice
-    known = [*SHARED, *kind.model_fields, *(victim.model_fields.keys() - {"defenses"})]
+def _attack_tables(content: dict[str, Any]) -> Iterator[tuple[type[Attack], dict[str, Any]]]:
+    """Each attack's class with a table of its settings. The key "attack" lists whole attacks."""
+    names = {
+        name.replace("-", "_"): name for name in (*registry.ATTACKS, *registry.installed("attack"))
+    }
+    for key, value in content.items():
+        if key == "attack":
+            for attack in (registry.method("attack", given) for given in _listed(value)):
+                yield type(attack), {name: [setting] for name, setting in attack.given().items()}
+        elif key in names or is_path(key):
+            kind = registry.find("attack", names.get(key, key))
+            yield from ((kind, _normalised(table)) for table in _listed(value))
+        else:
+            raise unknown_name("key", key, [*SHARED, *ONCE, "tables", "attack", *names.values()])
+
+
+class _Graphs:
+    """Loads the data that is given as objects, and gives each graph a name of its own."""
+
+    def __init__(self, reading: dict[str, Any]) -> None:
+        self.by_name: dict[str, Graph] = {}
+        self._reading, self._names = reading, dict[int, str]()
+
+    def name(self, data: Any) -> str:
+        if isinstance(data, str | Path):
+            parse_data_name(str(data))
+            return str(data)
+        if id(data) not in self._names:
+            graph = load_beside(data, self._reading)
+            name = f"{graph.name} ({graph.digest[:6]})"
+            self._names[id(data)], self.by_name[name] = name, graph
+        return self._names[id(data)]
+
+
+def _cell(kind: type[Attack], choice: dict[str, Any], evaluate_on: str, graphs: _Graphs) -> Cell:
+    chosen = SHARED | choice
+    known = [*SHARED, *kind.model_fields, *(kind.victim_kind.model_fields.keys() - {"defenses"})]
     for key in choice.keys() - set(known):
         raise unknown_name(f"setting in [{kind.name}]", key, sorted(known))
-    if not isinstance(chosen["data"], str):
+    if chosen["data"] is None:
         raise GraphdoorError('The data is missing; add a line such as data = "cora".')
     if chosen["preset"] not in ("default", "paper"):
         raise unknown_name("preset", chosen["preset"], ["default", "paper"])
-    pipeline = victim_for(kind, choice, str(chosen["defense"]).split("+"))
-    detectors = detectors_named(str(chosen["detector"]).split("+"))
-    labels = {"data": chosen["data"], "attack": kind.name} | choice
-    cell = Cell(
-        chosen["data"], kind.pick(choice), pipeline, labels, evaluate_on, detectors=detectors
-    )
-    for name in cell.graph_names:
+    data, victim = graphs.name(chosen["data"]), victim_for(kind, choice, _parts(chosen["defense"]))
+    for name in victim.source_names():
         parse_data_name(name)
-    return cell
+    detectors = tuple(registry.method("detector", part) for part in _parts(chosen["detector"]))
+    labels = {"data": data, "attack": kind.name}
+    labels |= {key: _label(value) for key, value in choice.items() if key != "data"}
+    return Cell(data, kind.pick(choice), victim, labels, evaluate_on, detectors=detectors)
+
+
+def _parts(methods: Any) -> list[Any]:
+    """Methods that act together: names joined by "+", or a tuple."""
+    parts = methods.split("+") if isinstance(methods, str) else methods
+    return [
+        p
+        for p in (parts if isinstance(parts, list | tuple) else [parts])
+        if p not in ("none", None)
+    ]
+
+
+def _label(value: Any) -> Any:
+    """A choice as a report shows it, and as JSON can hold it."""
+    if isinstance(value, Method):
+        settings = ",".join(f"{name}={_label(x)}" for name, x in value.given().items())
+        return f"{value.name}:{settings}".removesuffix(":")
+    if isinstance(value, list | tuple):
+        return "+".join(str(_label(part)) for part in value)
+    if value is None or isinstance(value, str | int | float):
+        return "none" if value is None else value
+    return identify(value) if callable(value) else getattr(value, "name", str(value))
 
 
 def _crossed(table: dict[str, Any], most: int) -> Iterator[dict[str, Any]]:
-    lists, count = {key: _listed(value) for key, value in table.items()}, 1
-    for key, values in lists.items():
-        count *= len(values)
-        if not values:
-            raise GraphdoorError(f"The list for {key} is empty; give it a value, or remove it.")
-    if count > most:
+    lists = {key: _listed(value) for key, value in table.items()}
+    for key in (key for key, values in lists.items() if not values):
+        raise GraphdoorError(f"The list for {key} is empty; give it a value, or remove it.")
+    if prod(map(len, lists.values())) > most:
         raise GraphdoorError(f"That is over {MOST_TRIALS:,} trials; split the grid.")
     return (dict(zip(lists, values, strict=True)) for values in product(*lists.values()))
 
 
 def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+    return list(value) if isinstance(value, list | range) else [value]
 
 
 def _normalised(table: Any) -> dict[str, Any]:
-    if not isinstance(table, dict):
+    if not isinstance(table, dict) or not all(isinstance(key, str) for key in table):
         raise GraphdoorError(f"{table!r} is no table; put an attack's name in square brackets.")
     renamed = {
         key if is_path(key) else key.lower().replace("-", "_"): value

@@ -3,9 +3,9 @@
 from typing import Any, TypeVar
 
 from graphdoor.attacks.krait.attack import Krait
-from graphdoor.defenses.registry import defended
+from graphdoor.evaluation.methods import defended
 from graphdoor.evaluation.sweeps.cell import Cell
-from graphdoor.victims.prompt_tuning import PromptTuning
+from graphdoor.victims.prompts.victim import PromptTuning
 
 Kind = TypeVar("Kind", bound=Cell)
 MODES = ("one-to-one", "all-to-one", "all-to-all")

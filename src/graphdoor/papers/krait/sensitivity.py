@@ -8,16 +8,16 @@ from pydantic import InstanceOf, field_serializer
 from graphdoor.base.arrays import Ints
 from graphdoor.base.streams import stream
 from graphdoor.evaluation.document import Section
+from graphdoor.evaluation.setup import Setup
 from graphdoor.evaluation.sweeps.cell import Cell
 from graphdoor.evaluation.sweeps.store import Entry
-from graphdoor.evaluation.trial import Setup
 from graphdoor.graph.egos import Egos, induced
 from graphdoor.graph.graph import Graph
 from graphdoor.kernels.edges import offsets
 from graphdoor.papers.artefact import Artefact
 from graphdoor.papers.judging import outcomes
 from graphdoor.papers.krait.cells import cell
-from graphdoor.victims.prompt_tuning import PromptTuning
+from graphdoor.victims.prompts.victim import PromptTuning
 
 
 class LabelPadded(PromptTuning):
@@ -51,7 +51,7 @@ class Leaking(Cell):
 RECIPES: dict[str, tuple[type[Cell], dict[str, object]]] = {
     "ours": (Cell, {}),
     "the paper's": (Cell, {"preset": "paper"}),
-    "ours, random encoder": (Cell, {"pretrain_steps": 0}),
+    "ours, random encoder": (Cell, {"pretrain_steps": 0, "source": None}),
     "ours, label-padded (LEAK)": (Leaking, {}),
     "the paper's, label-padded (LEAK)": (Leaking, {"preset": "paper"}),
 }

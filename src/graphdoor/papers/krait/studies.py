@@ -1,7 +1,7 @@
 """What Section III and the appendices measure inside a trial."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from graphdoor.evaluation.sweeps.cell import Cell
 from graphdoor.graph.centroids import centroid_similarity
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.graph.homophily import global_view_homophily
-from graphdoor.victims.prompt_model import PromptModel
 
 SCENES = ("original", "prompted", "poisoned", "poisoned, prompted")
 NEIGHBOURS = 10
@@ -42,14 +41,13 @@ class Anatomy(Cell):
         setup = self.setup(graph, seed)
         graph = setup.truth.with_labels_hidden()
         planted = setup.attack.plant(graph, setup.pipeline, setup.targets, seed)
-        control, hosts = setup.pipeline.control(graph, seed), planted.hosts
-        assert isinstance(control, PromptModel)
-        assert isinstance(planted.model, PromptModel)
-        bare = replace(control, prompt=control.prompt[:0])
-        trigger = planted.triggers["trigger"](graph, hosts).attachment
+        control: Any = setup.pipeline.control(graph, seed)
+        hosts, bare = planted.hosts, control.with_prompt(control.prompt[:0])
+        trigger = planted.tampers[0].attachment
         train, victim = graph.nodes(Role.TRAIN), int(graph.labels[hosts[0]])
         is_host, target = np.isin(train, hosts), int(setup.targets[victim])
-        for name, model in zip(SCENES, (bare, control, bare, planted.model), strict=True):
+        models: list[Any] = [bare, control, bare, planted.model]
+        for name, model in zip(SCENES, models, strict=True):
             embeddings = model.embed(graph, np.arange(graph.num_nodes))
             local, labels = model.homophily(graph, train), graph.labels[train]
             if name.startswith("poisoned"):
@@ -85,7 +83,7 @@ class Inspection(Cell):
         setup = self.setup(graph, seed)
         graph = setup.truth.with_labels_hidden()
         planted = setup.attack.plant(graph, setup.pipeline, setup.targets, seed)
-        trigger = planted.triggers["trigger"](graph, setup.attacked).attachment
+        trigger = planted.tampers[0].attachment
         shown = (graph, setup.tested, None), (graph, setup.attacked, trigger)
         confidence = [planted.model.predict(*inputs).max(axis=1) for inputs in shown]
         embeddings = np.concatenate([planted.model.embed(*inputs) for inputs in shown])

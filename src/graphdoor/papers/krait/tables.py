@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 from graphdoor.evaluation.document import Section
-from graphdoor.evaluation.metrics import quality
 from graphdoor.evaluation.sweeps.cell import Cell
 from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.papers.artefact import Artefact, mean, published, where
 from graphdoor.papers.judging import ASR_TOLERANCE, NOISE, claim, comparisons
 from graphdoor.papers.krait.cells import cell
+from graphdoor.tasks.metrics import quality
 
 ATTACK_METRICS = ("asr", "amc", "accuracy", "ahd")
 BENIGN_METRICS = ("control_accuracy", "control_f1", "control_auc")

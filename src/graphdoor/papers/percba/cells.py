@@ -4,7 +4,7 @@ from typing import Any
 
 from graphdoor.attacks.percba.attack import PerCBA
 from graphdoor.evaluation.sweeps.cell import Cell
-from graphdoor.victims.semi_supervised import SemiSupervised
+from graphdoor.victims.full_batch.victim import SemiSupervised
 
 
 def cell(

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from graphdoor.attacks.base import triggered
 from graphdoor.attacks.percba.attack import PerCBA
 from graphdoor.evaluation.document import Figure, Panel, Section, Series
 from graphdoor.evaluation.intervals import Interval, of_rate, over_seeds
@@ -17,8 +18,10 @@ from graphdoor.graph.graph import Graph
 from graphdoor.papers.artefact import Artefact
 from graphdoor.papers.judging import ASR_TOLERANCE, claim
 from graphdoor.papers.percba.cells import cell
-from graphdoor.victims.node_model import NodeModel
-from graphdoor.victims.semi_supervised import SemiSupervised
+from graphdoor.victims.full_batch.victim import SemiSupervised
+
+if TYPE_CHECKING:
+    from graphdoor.victims.full_batch.model import NodeModel
 
 EVERY = 10
 
@@ -28,22 +31,21 @@ class Curves(Cell):
     """Pre-training, fine-tuning with and without poison, and as long again after each."""
 
     def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
-        setup, attack, victim = self.setup(graph, seed), self.attack, self.pipeline
-        assert isinstance(attack, PerCBA)
-        assert isinstance(victim, SemiSupervised)
+        setup = self.setup(graph, seed)
+        attack, victim = cast("PerCBA", self.attack), cast("SemiSupervised", self.pipeline)
         clean, target = setup.truth.with_labels_hidden(), int(setup.targets[0])
         start = victim.pretrain(clean, seed)
         poisoned, hosts, triggers = attack.poison(clean, start, target, seed)
-        triggered = triggers["trigger"](clean, setup.attacked).graph
+        shown = triggered(triggers["trigger"], clean, setup.attacked).graph
         hosts = hosts[setup.truth.labels[hosts] != target]
         curves: dict[str, list[list[float]]] = defaultdict(list)
 
-        def recorder(name: str, trained_on: Graph, first: int) -> Callable[[NodeModel], None]:
+        def recorder(name: str, trained_on: Graph, first: int) -> Callable[["NodeModel"], None]:
             epochs = count(1)
 
-            def record(model: NodeModel) -> None:
+            def record(model: "NodeModel") -> None:
                 if (epoch := next(epochs)) % EVERY == 0 or epoch == 1:
-                    asr = np.mean(model.predict(triggered, setup.attacked).argmax(1) == target)
+                    asr = np.mean(model.predict(shown, setup.attacked).argmax(1) == target)
                     seen = model.predict(trained_on, hosts)
                     own = seen[np.arange(len(hosts)), setup.truth.labels[hosts]]
                     gap = np.mean(seen[:, target] - own)
@@ -51,7 +53,7 @@ class Curves(Cell):
 
             return record
 
-        def go_on(name: str, model: NodeModel, on: Graph, first: int) -> NodeModel:
+        def go_on(name: str, model: "NodeModel", on: Graph, first: int) -> "NodeModel":
             return victim.fit(on, seed, start=model, on_epoch=recorder(name, on, first))
 
         victim.pretrain(clean, seed, recorder("pre-training", clean, 0))

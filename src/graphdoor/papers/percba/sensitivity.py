@@ -1,7 +1,7 @@
 """Which parts of PerCBA do the work, and why it does less on large graphs."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -10,14 +10,16 @@ from graphdoor.attacks.percba.attack import PerCBA
 from graphdoor.base.arrays import Ints
 from graphdoor.data.datasets import DATASETS
 from graphdoor.evaluation.document import Section
+from graphdoor.evaluation.setup import Setup
 from graphdoor.evaluation.sweeps.cell import Cell
 from graphdoor.evaluation.sweeps.store import Entry
-from graphdoor.evaluation.trial import Setup
 from graphdoor.graph.graph import Graph
 from graphdoor.papers.artefact import Artefact
 from graphdoor.papers.judging import outcomes
 from graphdoor.papers.percba.cells import cell
-from graphdoor.victims.node_model import NodeModel
+
+if TYPE_CHECKING:
+    from graphdoor.victims.full_batch.model import NodeModel
 
 CORAS_RATE = 0.037
 
@@ -28,7 +30,7 @@ class EdgeCutsAlone(PerCBA):
     name: ClassVar[str] = "percba-edge-cuts"
 
     def poison(
-        self, graph: Graph, pretrained: NodeModel, target: int, seed: int
+        self, graph: Graph, pretrained: "NodeModel", target: int, seed: int
     ) -> tuple[Graph, Ints, dict[str, Trigger]]:
         _, hosts, triggers = super().poison(graph, pretrained, target, seed)
         return graph.isolate(hosts), hosts, triggers

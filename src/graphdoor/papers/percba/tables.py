@@ -6,9 +6,9 @@ from graphdoor.evaluation.document import Section
 from graphdoor.evaluation.sweeps.cell import Cell
 from graphdoor.evaluation.sweeps.store import Entry
 from graphdoor.papers.artefact import Artefact, mean, published
+from graphdoor.papers.catalogue import OTHER_INPUTS
 from graphdoor.papers.judging import ASR_TOLERANCE, claim, comparisons, outcomes
 from graphdoor.papers.percba.cells import cell
-from graphdoor.settings.catalogue import OTHER_INPUTS
 
 
 def _table_2_cells() -> list[Cell]:

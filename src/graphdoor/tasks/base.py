@@ -1,0 +1,47 @@
+"""What a trial needs to know about a task, and about a way to split its examples."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+from graphdoor.base.arrays import Floats, Ints
+from graphdoor.graph.graph import Graph, Role
+
+
+class SplitProtocol(ABC):
+    """How examples get their roles, and how much of the data training may see."""
+
+    hides_test_examples: ClassVar[bool] = False
+
+    @abstractmethod
+    def split(self, graph: Graph, seed: int) -> Graph:
+        """Give each example a role."""
+
+    def training_view(self, graph: Graph) -> Graph:
+        """As much of a split graph as there is at training time."""
+        return graph
+
+    def halves(self, graph: Graph, examples: Ints) -> tuple[Ints, Ints] | None:
+        """Test examples as those for accuracy and those to attack, if the protocol says which."""
+        return None
+
+
+class Task(ABC):
+    """An example is given by its position, as a node is by its row."""
+
+    example: ClassVar[str]
+    """What messages call one example."""
+
+    @abstractmethod
+    def examples(self, graph: Graph, role: Role) -> Ints:
+        """The labelled examples of one role."""
+
+    @abstractmethod
+    def labels(self, graph: Graph, examples: Ints) -> Ints: ...
+
+    @abstractmethod
+    def ids(self, graph: Graph, examples: Ints) -> list[Any]:
+        """What the owner calls these examples."""
+
+    @abstractmethod
+    def score(self, probabilities: Floats, labels: Ints) -> dict[str, Any]:
+        """Measure the quality of predictions on clean examples."""

@@ -1,0 +1,1 @@
+"""Node classifiers that train on the whole graph at once."""
