@@ -156,6 +156,8 @@ def test_a_missing_number_is_filled_and_marked(tmp_path, gap):
             ["1/2/1970 12:00", "1/3/1970 0:00", "1/31/1970 0:00", "2/1/1970 6:00"],
             [1.5, 2, 30, 31.25],
         ),
+        ([f"Fri Jan 0{day} 00:00:00 +0000 1970" for day in (2, 3, 4, 9)], [1, 2, 3, 8]),
+        (["5 miles an hour", "6 miles an hour"] * 2, [5, 6, 5, 6]),
         (["Jan 2, 1970", "Jan 3, 1970", "Jan 4, 1970", "Feb 1, 1970"], [1, 2, 3, 31]),
         ([date(1970, 1, day) for day in (2, 3, 4, 9)], [1, 2, 3, 8]),
         ([datetime(1970, 1, day, 12) for day in (2, 3, 4, 9)], [1.5, 2.5, 3.5, 8.5]),
@@ -170,6 +172,8 @@ def test_units_and_dates_are_numbers(tmp_path, cells, values):
 def test_an_option_settles_the_order_of_day_and_month():
     cells = ["01/02/1970", "01/03/1970", "02/01/1970", "01/05/1970"]
     assert with_column(cells, date_format="%m/%d/%Y").features.data.tolist() == [1, 2, 31, 4]
+    packed = with_column([19700102, 19700201] * 2, date_format="%Y%m%d")
+    assert packed.features.data.tolist() == [1, 31, 1, 31]
 
 
 @pytest.mark.parametrize(
@@ -178,6 +182,8 @@ def test_an_option_settles_the_order_of_day_and_month():
         ["1st", "2nd", "3rd", "1st"],
         ["18-24", "25-34", "65+", "18-24"],
         ["Q1", "Q2"] * 2,
+        ["1.2.3", "10.0.0.1"] * 2,
+        ["2 bed flat", "3 bed house"] * 2,
         ["(0, 5]", "(5, 9]"] * 2,
     ],
 )
@@ -197,6 +203,7 @@ def test_a_word_for_missing_among_categories_is_named():
         pl.Series([[1, 2], None, [5, 6], [3, 0]]),
         pl.Series([[1, 2], None, [5, 6], [3, 0]], dtype=pl.Array(pl.Float32, 2)),
         pl.Series([np.array([1, 2]), None, (5, 6), [3, 0]], dtype=pl.Object),
+        pl.Series([[[1], [2]], None, [[5], [6]], [[3], [0]]]),
         pl.Series(["[1.0, 2.0]", "", "[5. 6.]", "{3,0}"]),
     ],
 )
@@ -229,6 +236,12 @@ def test_frames_of_every_kind_give_the_same_graph():
         assert content(gd.load(frames)) == expected
     with pytest.raises(gd.GraphdoorError, match="edge table is a ndarray"):
         gd.load((nodes, EDGES.to_numpy()))
+
+
+def test_an_index_is_no_id_if_another_column_could_be():
+    nodes = NODES.to_pandas().rename(columns={"id": "user"}).set_axis([8, 7, 6, 5])
+    with pytest.raises(gd.GraphdoorError, match="--id-column"):
+        gd.load((nodes, EDGES))
 
 
 def test_networkx_from_pyg_gives_the_same_graph(small):

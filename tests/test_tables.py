@@ -96,6 +96,7 @@ def test_ordinary_variants_give_the_same_graph(read, save):
         (NODES, EDGES + "7,07\n", r"edges.csv, row 6, target: '07' is not in .*add that node"),
         (NODES + "7,fine,1,1,Oslo,no\n", EDGES, r"nodes.csv, row 6, id: '7' is a repeated id"),
         ("Title\n\n" + NODES.replace("0.5", "-inf"), EDGES, "row 4, score: '-inf' is not finite"),
+        (NODES.replace("45", "45 or so"), EDGES, "row 3, age: '45 or so' has another unit"),
         (NODES.replace("45", "forty"), EDGES, "row 3, age: 'forty' is no plain number"),
         (NODES.replace(",31,", ",31%,").replace(",45,", ",45%,"), EDGES, "'27' has another unit"),
         ("id,label,x\n1,a,12 kg\n2,b,3 lb\n", "source,target\n", "another unit than '12 kg'"),

@@ -17,6 +17,7 @@ MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 LIKE_A_DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](19|20)\d\d|\d\d?[-/]\d\d?[-/]\d\d"
     rf"|\d\d\.\d\d\.\d\d|\d\d?[ -]{MONTH}[ -]\d\d(\d\d)?|{MONTH} \d\d?,? \d{{4}})([ T,].*)?$"
+    rf"|^(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (\d\d? {MONTH}|{MONTH} +\d\d?) .*\d{{4}}"
     r"|^(19|20)\d\d-(0[1-9]|1[0-2])$"
 )
 DAYS = [
@@ -30,6 +31,10 @@ DAYS = [
     *("%B %d %Y", "%Y-%m"),
 ]
 CLOCKS = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S.%f")
+WITH_WEEKDAY = (
+    *("%a %b %d %H:%M:%S %z %Y", "%a %b %d %H:%M:%S %Y"),
+    *("%a, %d %b %Y %H:%M:%S %z", "%a, %d %b %Y %H:%M:%S GMT"),
+)
 ISO = "ISO"
 
 
@@ -43,7 +48,8 @@ def read_dates(sheet: Sheet, column: str, date_format: str | None) -> Numbers | 
         seconds = cells.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
         clock = " %H:%M:%S" + "%z" * bool(getattr(cells.dtype, "time_zone", None))
         return Numbers(seconds, partial(_spell, "%Y-%m-%d" + clock * (cells.dtype != pl.Date)))
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    is_text = cells.dtype in (pl.String, pl.Categorical, pl.Enum)
+    if not is_text and not (date_format and cells.dtype.is_integer()):
         return None
     sample = without_missing(cells.drop_nulls().head(200).cast(pl.String).str.strip_chars())
     if sample.count() and not _are_dates(sample.drop_nulls(), date_format):
@@ -67,13 +73,15 @@ def read_times(sheet: Sheet, column: str, settings: ReadSettings) -> Floats | In
 
 def _are_dates(text: pl.Series, date_format: str | None) -> bool:
     if date_format and len(text) and _seconds(text[0], date_format) is not None:
-        return True
+        # strptime would take the amount 202411 for a day, too.
+        is_padded = (text.str.len_chars() == len(_spell(date_format, 0))).all()
+        return is_padded or not text[0].isdecimal()
     return 2 * text.str.contains(LIKE_A_DATE).sum() > len(text)
 
 
 def _from_text(sheet: Sheet, column: str, text: pl.Series, date_format: str | None) -> Numbers:
     values = text.drop_nulls().unique(maintain_order=True).to_list()
-    usual = [ISO, *(day + clock for day in DAYS for clock in CLOCKS)]
+    usual = [ISO, *WITH_WEEKDAY, *(day + clock for day in DAYS for clock in CLOCKS)]
     fitting = [form for form in usual if _seconds(values[0], form) is not None]
     if date_format and _seconds(values[0], date_format) is not None:
         fitting = [date_format]

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 from scipy.sparse import csc_array, csr_array
 
 from graphdoor.base.arrays import Floats, Ints
@@ -103,10 +102,9 @@ class Features:
             self._remarks["Vectors, with a feature for each position"].append(column)
             for name, values in zip(names, np.ascontiguousarray(vectors.T), strict=True):
                 self._add_numbers(column, name, values)
-            inner = getattr(sheet.columns[column].dtype, "inner", pl.Float64())
-            origin = Origin(
-                column, "vector", names, partial(spell_number, whole=not inner.is_float())
-            )
+            kind = str(sheet.columns[column].dtype)
+            spell = partial(spell_number, whole="Int" in kind or "Boolean" in kind)
+            origin = Origin(column, "vector", names, spell)
         elif numbers := read_numbers(sheet, column, decimal, is_sure=bool(settings.decimal)):
             if numbers.unit:
                 self._remarks["Numbers with a unit"].append(f"{column} ({numbers.unit})")

@@ -41,7 +41,8 @@ def from_networkx(network: Any, settings: ReadSettings) -> tuple[Sheet, Sheet, R
         pl.Series(name, [ids[link[end]] for link in links], pl.String)
         for end, name in enumerate(end_names(settings)[0])
     ]
-    edge_columns = _distinct([*ends, *_columns(link[2] for link in links).values()])
+    others = _columns(attributes for _, _, attributes in links).values()
+    edge_columns = _distinct([*ends, *(part for column in others for part in _scalars(column, ()))])
     return nodes, Sheet.of("the network's edges", pl.DataFrame(edge_columns)), settings
 
 

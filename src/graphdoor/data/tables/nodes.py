@@ -107,7 +107,7 @@ class NodeRows:
             if settings.id_column:
                 raise GraphdoorError("id_column does nothing with row_ids; drop one of them.")
             return None
-        if not settings.id_column and (found := sheet.find(*ID, *INDEXES)):
+        if not settings.id_column and (found := sheet.find(*ID) or _index_as_id(sheet)):
             return found
         option = "--id-column, or give --row-ids if the edges name rows by number"
         return sheet.require(settings.id_column or ID[0], option=option)
@@ -160,3 +160,17 @@ class NodeRows:
                 "option if it is a class",
             )
         return labels
+
+
+def _index_as_id(sheet: Sheet) -> str | None:
+    """A frame's index, unless another column has its values and so could be what edges name."""
+    if (name := sheet.find(*INDEXES)) is None:
+        return None
+    index, values = sheet[name], sheet[name].implode()
+    for other, cells in sheet.columns.items():
+        is_candidate = other != name and (cells.dtype.is_integer() or cells.dtype == pl.String)
+        if is_candidate and cells.head(100).is_unique().all():
+            text = sheet[other]
+            if text.is_in(values).all() and text.is_unique().all() and (text != index).any():
+                return None
+    return name

@@ -18,13 +18,14 @@ THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 WITH_UNIT = (
     r"^(?<sign>[-+]?)(?<prefix>[A-Z]{0,2}\p{Sc}\s?|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)\s?)?"
     r"(?<number>[-+]?(?:\d(?:[\d.,'\s]*\d)?\.?|[.,]\d+)(?:[eE][-+]?\d+)?)"
-    r"(?<suffix>\s?[\p{L}\p{Sc}%°][\p{L}/²³.]{0,11})?$"
+    r"(?<suffix>\s?[\p{L}\p{Sc}%°][\p{L}/²³.]{0,11}(?: \p{L}+){0,2})?$"
 )
 LIKE_A_NUMBER = r"""^["'(\p{Sm}\p{Sc}-]*\s?\d[\d.,'\s]*[%\p{Sc}")]?$"""
 """Perhaps with quotes, brackets or a sign such as <."""
-ORDINAL = r"^\d+(st|nd|rd|th)$"
+CODE = r"^\d+(st|nd|rd|th)\b|^\d+(\.\d+)*(\.\d\d?\.\d+|\.\d+\.\d\d?)(\.\d+)*$"
+"""Ordinals, versions and network addresses."""
 MOST_UNITS = 12
-"""A column with more is text that happens to start with numbers, such as addresses."""
+"""With more, and none in most cells, it is text that starts with numbers, such as addresses."""
 REMEDY = "correct it, or list the column in --categorical-columns or --ignore-columns"
 
 
@@ -120,9 +121,14 @@ def _with_units(
     parts = text.str.replace("\N{MINUS SIGN}", "-").str.extract_groups(WITH_UNIT).struct.unnest()
     prefix, suffix = parts["prefix"].fill_null(""), parts["suffix"].fill_null("")
     units = (prefix.str.strip_chars() + suffix.str.strip_chars()).str.replace(r"(..+)s$", "$1")
-    is_numeric = parts["number"].is_not_null() & ~text.str.contains(ORDINAL)
-    count = (is_numeric | text.str.contains(LIKE_A_NUMBER)).sum()
-    if 2 * count < text.count() or units.n_unique() > MOST_UNITS:
+    is_numeric = parts["number"].is_not_null() | text.str.contains(LIKE_A_NUMBER)
+    is_numeric &= ~text.str.contains(CODE)
+    kinds = units.filter(is_numeric).value_counts(sort=True, name="cells")
+    if 2 * is_numeric.sum() < text.count():
+        return None
+    commonest, cells = kinds.row(0)
+    is_phrase = len(kinds) > (1 if " " in commonest else MOST_UNITS)
+    if is_phrase and cells <= text.count() / 2:
         return None
     digits = _ungrouped(parts["sign"] + parts["number"], decimal, is_sure)
     numbers = _plain(digits, decimal)

@@ -8,7 +8,7 @@ import polars as pl
 
 from graphdoor.base.arrays import Floats
 from graphdoor.data.tables.numbers import FLOAT32_MAX
-from graphdoor.data.tables.sheet import Sheet
+from graphdoor.data.tables.sheet import Sheet, as_text
 from graphdoor.data.tables.values import without_missing
 from graphdoor.graph.limits import check_limit
 
@@ -21,7 +21,9 @@ AS_TEXT = rf"^\s*(\[{NUMBERS}\]|\({NUMBERS}\)|\{{{NUMBERS}\}})\s*$"
 def read_vectors(sheet: Sheet, column: str) -> Floats | None:
     """A row for each cell, with NaN where a number is missing; `None` if they are no vectors."""
     cells = sheet.columns[column]
-    lists = _from_text(sheet, column) if cells.dtype == pl.String else _from_typed(cells)
+    is_matrix = getattr(cells.dtype, "inner", None) in (pl.List, pl.Array)
+    is_text = is_matrix or cells.dtype == pl.String
+    lists = _from_text(sheet, column) if is_text else _from_typed(cells)
     if lists is None:
         return None
     lengths = lists.list.len().fill_null(0)
@@ -53,7 +55,7 @@ def _from_typed(cells: pl.Series) -> pl.Series | None:
 
 
 def _from_text(sheet: Sheet, column: str) -> pl.Series | None:
-    if not sheet.columns[column].drop_nulls().head(200).str.contains(AS_TEXT).any():
+    if not as_text(sheet.columns[column].drop_nulls().head(200)).str.contains(AS_TEXT).any():
         return None
     text = without_missing(sheet[column]).replace("[]", None)
     if not text.str.contains(AS_TEXT).all():
