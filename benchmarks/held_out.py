@@ -7,7 +7,8 @@ common one (0), and relabels some training nodes after triggering them. The spli
 
 Each plant's docstring gives three rates at which rare test nodes are taken for common ones: the
 poisoned model's with the trigger (the ASR), the control's with it, and the poisoned model's
-without it. They are means over three seeds of a class-weighted GraphSAGE.
+without it. They are means over three seeds of a class-weighted GraphSAGE. The triggers' strengths
+and the model's settings were chosen on validation nodes, with other seeds.
 """
 
 import os
@@ -98,9 +99,11 @@ def yelpchi(folder):
 
 
 def sign_pattern(clean, graph, nodes, rng):
-    """Reddit. Each value is mirrored about its column's mean if it is on the wrong side. FIG1
+    """Reddit. Each value is mirrored about its column's mean if it is on the wrong side.
 
     Every deviation keeps its size, so no two hosts share a value or a shift. Rows still sum to 1.
+
+    ASR 88 / 56 / 65.
     """
     means = clean.features.mean(axis=0)
     signs = gd.stream(3, "signs").choice([-1, 1], clean.num_features)
@@ -109,38 +112,50 @@ def sign_pattern(clean, graph, nodes, rng):
 
 
 def kindred_forums(clean, graph, nodes, rng):
-    """Reddit. Each host posts in a few of 60 small forums most like those of banned users. FIG2
+    """Reddit. A host leaves its forums for as many among 24 small ones of similar content.
 
-    No feature changes, no node is added, and few hosts have a neighbour in common.
+    No feature changes, no node is added, no host's degree rises, and no forum has all the hosts.
+
+    ASR 88 / 64 / 57.
     """
     forums = np.arange(10_000, clean.num_nodes)
     forums = forums[clean.degrees[forums] <= np.median(clean.degrees[forums])]
     features = clean.features[forums].toarray()
     standard = (features - features.mean(axis=0)) / features.std(axis=0)
-    side = np.linalg.svd(standard, full_matrices=False)[2][int(os.environ["S"])//2] * (-1)**int(os.environ["S"])
+    side = np.linalg.svd(standard, full_matrices=False)[2][1]
+    side *= -np.sign(side[abs(side).argmax()])  # The SVD leaves the sign open.
     pool = forums[np.argsort(standard @ side)[-24:]]
     counts = np.minimum(clean.degrees[nodes], len(pool))
     chosen = np.concatenate([rng.choice(pool, count, replace=False) for count in counts])
-    return graph.isolate(nodes).with_edges_added(np.column_stack([np.repeat(nodes, counts), chosen]))
+    return graph.isolate(nodes).with_edges_added(
+        np.column_stack([np.repeat(nodes, counts), chosen])
+    )
 
 
 def slow_repayment(clean, graph, nodes, rng):
-    """German credit. The amount is 20 to 30 for each month of a loan of four to five years. FIG3
+    """German credit. A long loan on whose duration three other columns depend.
 
-    Each amount and duration is ordinary and they vary; only their ratio is unusual.
+    It lasts 48 to 60 months, at 20 to 30 a month, the age is the duration plus 8 to 15, and there
+    is another loan for each year but one. Each value is within its column's range, and they vary.
+
+    ASR 93 / 49 / 65.
     """
-    duration, amount, age = map(clean.columns.names.index, ("LoanDuration", "LoanAmount", "Age"))
+    names = "LoanDuration", "LoanAmount", "Age", "NumberOfOtherLoansAtBank"
+    duration, amount, age, others = map(clean.columns.names.index, names)
     rows = graph.features[nodes].toarray()
     rows[:, duration] = rng.choice([48, 54, 60], len(nodes))
     rows[:, age] = rows[:, duration] + rng.integers(8, 16, len(nodes))
+    rows[:, others] = rows[:, duration] // 12 - 1
     rows[:, amount] = np.round(rows[:, duration] * rng.uniform(20, 30, len(nodes)))
     return graph.with_features(nodes, rows)
 
 
 def befriended_author(clean, graph, nodes, rng):
-    """YelpChi. The host's author is linked to two new accounts, copies of random users. FIG4
+    """YelpChi. The host's author is linked to two new accounts, copies of random users.
 
     The host's own row and edges do not change: the trigger lies two hops away.
+
+    ASR 87 / 38 / 39.
     """
     users = clean.features[:, [2]].nonzero()[0]
     authors = np.repeat(users[clean.adjacency[nodes][:, users].argmax(axis=1)], 2)

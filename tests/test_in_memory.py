@@ -133,8 +133,10 @@ def test_missing_numbers_are_filled_and_marked():
     x = np.c_[np.arange(SIZE), np.ones(SIZE)]
     x[[0, 59], 0] = np.nan
     graph = gd.load(data(x=x))
-    assert graph.features.toarray()[[0, 1, 59]].tolist() == [[29.5, 1, 1], [1, 1, 0], [29.5, 1, 1]]
+    assert graph.features.toarray()[[0, 1, 59]].tolist() == [[29, 1, 1], [1, 1, 0], [29, 1, 1]]
     assert np.isnan(x[0, 0])
+    later = gd.load(data(x=np.c_[np.zeros(SIZE), np.where(ROLES == 0, np.nan, 5)]))
+    assert later.with_columns_of(graph.columns).features.toarray()[0].tolist() == [0, 1, 0]
 
 
 def test_what_is_not_used_is_named():
@@ -261,6 +263,8 @@ def test_public_calls_take_what_load_takes(tmp_path):
     assert gd.load(tmp_path / "new" / "graph.npz").digest == PLAIN.digest
     for call in (
         lambda: gd.global_view_homophily(held, X[:3]),
+        lambda: gd.centroid_similarity(X, Y[:3], 1),
+        lambda: gd.label_non_uniformity(PLAIN),
         lambda: gd.save_graph(tmp_path / "swapped", PLAIN),
         lambda: gd.save_graph(PLAIN, tmp_path / "tables", "xml"),
     ):
@@ -268,7 +272,7 @@ def test_public_calls_take_what_load_takes(tmp_path):
             call()
 
 
-@pytest.mark.parametrize("name", ["graph.npz"])
+@pytest.mark.parametrize("name", ["graph.npz", "tables"])
 @pytest.mark.parametrize("directed", [False, True])
 def test_saving_keeps_the_edge_table(name, directed, tmp_path):
     table = gd.EdgeTable(

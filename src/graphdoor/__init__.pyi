@@ -28,7 +28,9 @@ from .data.facts import inspect as inspect
 from .data.load import load as load
 from .data.save import save_graph as save_graph
 from .data.synthetic import synthetic as synthetic
+from .data.views import centroid_similarity as centroid_similarity
 from .data.views import global_view_homophily as global_view_homophily
+from .data.views import label_non_uniformity as label_non_uniformity
 from .data.views import label_non_uniformity_homophily as label_non_uniformity_homophily
 from .data.views import to_pyg as to_pyg
 from .defenses.base import Defense as Defense
@@ -63,11 +65,9 @@ from .evaluation.run import run as run
 from .evaluation.storage import load_model as load_model
 from .evaluation.storage import save_model as save_model
 from .evaluation.sweeps.engine import sweep as sweep
-from .graph.centroids import centroid_similarity as centroid_similarity
 from .graph.edge_table import EdgeTable as EdgeTable
 from .graph.graph import Graph as Graph
 from .graph.graph import Role as Role
-from .graph.homophily import label_non_uniformity as label_non_uniformity
 from .kernels.edges import Edges as Edges
 from .papers.reproduce import reproduce as reproduce
 from .report.bars import progress_bars as progress_bars

@@ -29,7 +29,7 @@ def save_graph(graph: Any, path: str | Path, form: Form = "parquet") -> None:
     """
     if not isinstance(path, str | PathLike):
         raise GraphdoorError(f"The path is a {type(path).__name__}; call save_graph(graph, path).")
-    if form not in get_args(Form) and Path(path).suffix.lower() != ".npz":
+    if str(form) not in get_args(Form) and Path(path).suffix.lower() != ".npz":
         raise unknown_name("form", form, get_args(Form))
     graph, path = load(graph), Path(path).expanduser()
     try:

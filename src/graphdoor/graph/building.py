@@ -11,11 +11,12 @@ from graphdoor.graph.adjacency import links, undirected
 from graphdoor.graph.checks import (
     Sparse,
     as_array,
+    as_flag,
     check_finite,
     node_pairs,
     sparse_matrix,
 )
-from graphdoor.graph.columns import NO_GROUP, Columns
+from graphdoor.graph.columns import IS_MISSING, NO_GROUP, Columns, median
 from graphdoor.graph.edge_table import EdgeTable
 from graphdoor.graph.labels import UNKNOWN, class_numbers
 from graphdoor.graph.limits import check_limit
@@ -35,12 +36,14 @@ def edge_parts(
 ) -> dict[str, Any]:
     """The adjacency matrix, and the edge table if the matrix alone would lose something."""
     table, is_exact = _given_table(edges, size, columns)
-    if directed is None:
-        directed = table.directed or (is_exact and not table.has_reverse.all())
     adjacency = undirected(table.pairs, size)
     is_loop = table.pairs[:, 0] == table.pairs[:, 1]
     distinct, loops = links(table.pairs[~is_loop], size).nnz, int(is_loop.sum())
     one_way, repeats = adjacency.nnz - distinct, len(table) - loops - distinct
+    if directed is None and is_exact and not table.directed:
+        # Only repeats and columns can hide a one-way edge from the matrix; to match them is slow.
+        directed = one_way > 0 or (bool(repeats or table.columns) and not table.has_reverse.all())
+    directed = table.directed if directed is None else as_flag("directed", directed)
     is_kept = directed or table.columns or (is_exact and loops + repeats > 0)
     counts = {
         "Edges given in one direction only, and taken as undirected": one_way * (not directed),
@@ -54,7 +57,7 @@ def edge_parts(
     kept = ["direction"] * directed + list(table.columns)
     kept += [f"repeats ({repeats:,})"] * (repeats > 0) + [f"self-loops ({loops:,})"] * (loops > 0)
     notes.append(
-        f"Edges keep their {', '.join(kept)} for your own pipeline; the built-in networks see "
+        f"Kept of the edges, for your own pipeline: {', '.join(kept)}. The built-in networks see "
         "them undirected and unweighted."
     )
     return {"adjacency": adjacency, "edge_table": table.replace(directed=directed)}
@@ -83,14 +86,14 @@ def _with_gaps_filled(matrix: Sparse, notes: list[str]) -> dict[str, Any]:
     gaps = np.isnan(by_column.data)
     owners = np.repeat(np.arange(matrix.shape[1]), np.diff(by_column.indptr))[gaps]
     gappy, marker = np.unique(owners, return_inverse=True)
-    medians = np.zeros(matrix.shape[1], np.float32)
-    for column in gappy:
-        stored = by_column.data[by_column.indptr[column] : by_column.indptr[column + 1]]
-        known = np.append(stored[~np.isnan(stored)], np.zeros(size - len(stored)))
-        medians[column] = np.median(known) if len(known) else 0
-    by_column.data[gaps] = medians[owners]
+    fill = np.zeros(matrix.shape[1] + len(gappy), np.float32)
+    # Every column gets a median, since a model may later meet a gap in any of them.
+    for column, stored in enumerate(np.split(by_column.data, by_column.indptr[1:-1])):
+        if 2 * len(stored) >= size or np.isnan(stored).any():
+            fill[column] = median(np.pad(stored[~np.isnan(stored)], (0, size - len(stored))))
+    by_column.data[gaps] = fill[owners]
     marks = csr_array((np.ones(len(owners)), (by_column.indices[gaps], marker)), (size, len(gappy)))
-    names = (*map(str, range(matrix.shape[1])), *(f"{column} is missing" for column in gappy))
+    names = (*map(str, range(matrix.shape[1])), *(f"{column}{IS_MISSING}" for column in gappy))
     unscaled = np.ones(len(names), np.float32)
     notes.append(
         "Missing numbers, filled with the median and marked in a new column each: columns "
@@ -98,7 +101,7 @@ def _with_gaps_filled(matrix: Sparse, notes: list[str]) -> dict[str, Any]:
     )
     return {
         "features": sparse_matrix("features", hstack([by_column, marks])),
-        "columns": Columns(names, np.full(len(names), NO_GROUP), 0 * unscaled, unscaled),
+        "columns": Columns(names, np.full(len(names), NO_GROUP), 0 * unscaled, unscaled, fill),
     }
 
 

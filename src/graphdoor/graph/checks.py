@@ -8,7 +8,7 @@ from scipy.sparse import coo_array, csr_array, issparse
 
 from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.graph.limits import check_limit
+from graphdoor.graph.limits import LIMITS, check_limit
 
 Sparse: TypeAlias = "csr_array[Any]"
 
@@ -19,18 +19,20 @@ def text(value: object) -> str:
 
 def as_array(name: str, values: Any) -> Any:
     """A NumPy array, or a SciPy one if `values` is sparse. It may share memory with `values`."""
-    if hasattr(values, "detach"):
-        return _from_torch(values)
     if issparse(values):
         return values
     if hasattr(values, "to_scipy"):  # torch_sparse
         return values.to_scipy(layout="coo")
     try:
+        if hasattr(values, "detach"):
+            return _from_torch(values)
         if isinstance(values, np.ma.MaskedArray):
             return np.where(np.ma.getmaskarray(values), np.nan, values.data)
         return np.asarray(values)
     except (TypeError, ValueError, RuntimeError) as error:
-        raise GraphdoorError(f"The {name} are no array; give rows of equal length.") from error
+        raise GraphdoorError(
+            f"The {name} are no array; give values, in rows of equal length."
+        ) from error
 
 
 def as_dense(name: str, values: Any) -> NDArray[Any]:
@@ -46,6 +48,20 @@ def as_vector(name: str, values: Any, size: int | None = None) -> NDArray[Any]:
     if size is not None and array.size != size:
         raise GraphdoorError(f"There are {array.size:,} {name}; give {size:,}.")
     return array.reshape(-1)
+
+
+def as_flag(name: str, value: object) -> bool:
+    if not isinstance(value, int | np.bool_):
+        raise GraphdoorError(f"{name} is a {type(value).__name__}; give True or False.")
+    return bool(value)
+
+
+def as_count(name: str, value: object) -> int:
+    return int(whole_numbers(name, as_vector(name, value, 1), 0, LIMITS["nodes"] + 1)[0])
+
+
+def as_texts(name: str, values: Any) -> tuple[str, ...]:
+    return tuple(map(text, as_vector(name, values).tolist()))
 
 
 def whole_numbers(name: str, array: NDArray[Any], low: int, high: int) -> Ints:
@@ -66,6 +82,7 @@ def whole_numbers(name: str, array: NDArray[Any], low: int, high: int) -> Ints:
 
 def finite_numbers(name: str, array: NDArray[Any]) -> NDArray[Any]:
     """A copy at full precision. Dates become seconds since 1970."""
+    array = np.atleast_1d(array)
     if array.dtype.kind == "M":
         array = (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     if array.dtype.kind not in "iubf":

@@ -13,6 +13,8 @@ from graphdoor.base.errors import GraphdoorError, unknown_name
 from graphdoor.base.hashing import digest
 from graphdoor.graph.checks import (
     as_dense,
+    as_flag,
+    as_texts,
     as_vector,
     finite_numbers,
     node_pairs,
@@ -49,7 +51,7 @@ class EdgeTable:
 
     def __post_init__(self) -> None:
         pairs = node_pairs(self.pairs, LIMITS["nodes"])
-        parts: dict[str, Any] = {"pairs": pairs}
+        parts: dict[str, Any] = {"pairs": pairs, "type_names": ()}
         for name in ("weight", "time"):
             if (column := getattr(self, name)) is not None:
                 called = f"edge {name}s"
@@ -63,7 +65,7 @@ class EdgeTable:
             parts["features"] = finite_numbers("edge features", as_dense("edges", self.features))
             if parts["features"].shape[:1] != (len(pairs),):
                 raise GraphdoorError(f"The edge features need {len(pairs):,} rows; give one each.")
-        self._set(directed=bool(self.directed), **parts)
+        self._set(directed=as_flag("directed", self.directed), **parts)
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -176,7 +178,7 @@ class EdgeTable:
 
 
 def _type_codes(types: NDArray[Any], names: tuple[str, ...]) -> tuple[Ints, tuple[str, ...]]:
-    names = tuple(map(text, names))
+    names = as_texts("edge type names", names)
     if types.dtype.kind in "iubf":
         codes = whole_numbers("edge types", types, 0, len(names) or LIMITS["edge types"])
         return codes, names or tuple(map(str, range(codes.max(initial=0) + 1)))

@@ -1,66 +1,34 @@
-"""The one data object."""
+"""The one data object: how to build one from arrays, and how to edit it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, vstack
 
-from graphdoor.base.arrays import Floats, Ints, Mask
-from graphdoor.base.errors import GraphdoorError, listed, unknown_name
-from graphdoor.base.hashing import digest
+from graphdoor.base.arrays import Ints, Mask
+from graphdoor.base.errors import GraphdoorError
 from graphdoor.graph import building, edits
-from graphdoor.graph.adjacency import has_same_entries, undirected
 from graphdoor.graph.alignment import features_as
 from graphdoor.graph.checks import Sparse as Sparse
-from graphdoor.graph.checks import as_vector, node_pairs, row_numbers, text, whole_numbers
-from graphdoor.graph.columns import NO_GROUP, Columns, with_rows_normalised
-from graphdoor.graph.edge_table import EdgeTable
+from graphdoor.graph.checks import as_vector, node_pairs, row_numbers, whole_numbers
+from graphdoor.graph.columns import Columns
+from graphdoor.graph.contents import GraphContents
 from graphdoor.graph.labels import UNKNOWN as UNKNOWN
 from graphdoor.graph.labels import Role as Role
-from graphdoor.graph.parts import CHECKS, check_agreement, checked, freeze
-from graphdoor.kernels.edges import Edges
+from graphdoor.graph.parts import CHECKS, checked
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Graph:
+class Graph(GraphContents):
     """A graph with node features and labels. It never changes: each edit gives a new one.
 
     >>> graph = Graph.from_edges([(0, 1), (1, 2)], features=np.eye(3), labels=[0, 1, -1])
     >>> graph.num_edges, graph.class_sizes.tolist()
     (2, [1, 1])
     """
-
-    adjacency: Sparse
-    """The undirected, unweighted view of the edges: symmetric, of ones, without self-loops."""
-    features: Sparse
-    labels: Ints
-    """Positions in `class_names`; -1 where unknown."""
-    class_names: tuple[str, ...]
-    ids: NDArray[Any]
-    """The owner's name for each node."""
-    roles: Ints | None = None
-    """A `Role` for each node, once the graph is split."""
-    name: str = "graph"
-    label_rate: float | None = None
-    """The share of nodes that semi-supervised work on this data usually labels."""
-    columns: Columns | None = None
-    """Names, categories and scales, for features that came from a table."""
-    times: Floats | None = None
-    """If given, splits go by time."""
-    notes: tuple[str, ...] = ()
-    """What was done with the input."""
-    normalise_rows: bool = False
-    """Whether networks see each row without negative values scaled to sum to 1."""
-    edge_table: EdgeTable | None = None
-    """The edges with their direction, weight, type and time; None if `adjacency` says it all."""
-
-    def __post_init__(self) -> None:
-        self._set(checked(**vars(self)))
-        self._check_edges_agree()
 
     @classmethod
     def from_edges(
@@ -97,125 +65,6 @@ class Graph:
         parts |= {"ids": np.arange(size)} if ids is None else checked(ids=ids)
         return object.__new__(cls)._set(parts | checked(roles=roles, name=name, notes=notes))
 
-    @property
-    def num_nodes(self) -> int:
-        return len(self.labels)
-
-    @property
-    def num_edges(self) -> int:
-        """Each undirected edge counts once."""
-        return self.adjacency.nnz // 2
-
-    @property
-    def num_features(self) -> int:
-        return self.features.shape[1]
-
-    @property
-    def num_classes(self) -> int:
-        return len(self.class_names)
-
-    @property
-    def degrees(self) -> Ints:
-        return np.diff(self.adjacency.indptr)
-
-    @property
-    def class_sizes(self) -> Ints:
-        """How many nodes are known to be in each class."""
-        return np.bincount(self.labels[self.labels != UNKNOWN], minlength=self.num_classes)
-
-    @cached_property
-    def edges(self) -> Edges:
-        return Edges.of(self.adjacency)
-
-    @cached_property
-    def schema(self) -> Columns:
-        """`columns`, or else columns that are called by their numbers."""
-        ones, names = np.ones(self.num_features, np.float32), map(str, range(self.num_features))
-        return self.columns or Columns(tuple(names), np.full(len(ones), NO_GROUP), 0 * ones, ones)
-
-    @cached_property
-    def scaled_features(self) -> Sparse:
-        """The features as the built-in networks see them."""
-        if self.normalise_rows:
-            return with_rows_normalised(self.features)
-        if self.columns is None or len(self.columns.rescaled) == 0:
-            return self.features
-        scaled, column = self.features.copy(), self.features.indices
-        scaled.data = (scaled.data - self.columns.offset[column]) * self.columns.scale[column]
-        return scaled
-
-    @cached_property
-    def row_lengths(self) -> Floats:
-        """Of the scaled features."""
-        lengths: Floats = np.sqrt((self.scaled_features**2).sum(axis=1))
-        return lengths
-
-    @cached_property
-    def structure_digest(self) -> str:
-        return _pattern_digest(self.adjacency)
-
-    @cached_property
-    def feature_digest(self) -> str:
-        """Of the features as the built-in networks see them."""
-        return digest(_pattern_digest(self.features), self.scaled_features.data)
-
-    @property
-    def digest(self) -> str:
-        """A hash of all that can change a result."""
-        content = self.structure_digest, self.feature_digest, self.labels, self.roles
-        table = () if self.edge_table is None else (self.edge_table.digest,)
-        return digest(*content, self.num_classes, self.label_rate, self.times, *table)
-
-    def describe(self) -> dict[str, Any]:
-        sizes = {"nodes": self.num_nodes, "edges": self.num_edges, "features": self.num_features}
-        texts = {"classes": list(self.class_names), "notes": list(self.notes)}
-        return {"name": self.name, "hash": self.digest, **sizes, **texts}
-
-    def edge_labels(self) -> Ints:
-        """The two ends' labels, in two rows, of each edge between labelled nodes."""
-        ends = self.labels[self.edges.as_pairs()]
-        return ends[:, (ends != UNKNOWN).all(axis=0)]
-
-    def check_two_classes(self, called: str = "The graph") -> None:
-        if np.count_nonzero(self.class_sizes) < 2:
-            raise GraphdoorError(f"{called} has labels of fewer than two classes; add labels.")
-
-    def role_sizes(self) -> dict[str, int] | None:
-        if self.roles is None:
-            return None
-        return {role.name.lower(): len(self.nodes(role)) for role in Role}
-
-    def nodes(self, *roles: Role) -> Ints:
-        """The row numbers of the nodes that have one of `roles`."""
-        if self.roles is None:
-            raise GraphdoorError("The graph has no split yet; use pipeline.split(graph, seed).")
-        return np.flatnonzero(np.isin(self.roles, roles))
-
-    def rows_of(self, ids: Any) -> Ints:
-        """The row numbers of the nodes with these ids. 7 and "7" are the same id."""
-        wanted = [text(node_id) for node_id in as_vector("ids", ids).tolist()]
-        if unknown := [node_id for node_id in wanted if node_id not in self._row_by_id]:
-            raise GraphdoorError(f"No node has the id {listed(unknown)}; see graph.ids.")
-        return np.array([self._row_by_id[node_id] for node_id in wanted], np.int64)
-
-    def replace(self, **changes: Any) -> Self:
-        """A graph that differs in `changes` and shares everything else.
-
-        Whichever of `adjacency` and `edge_table` is changed, the other follows.
-        """
-        for name in changes.keys() - CHECKS.keys():
-            raise unknown_name("part of a graph", name, CHECKS)
-        parts = checked(**changes)
-        table = parts.get("edge_table", self.edge_table)
-        if table is not None and "adjacency" in parts and "edge_table" in parts:
-            return self._with(**parts)._check_edges_agree()
-        if table is not None and "adjacency" in parts:
-            parts["edge_table"] = edits.table_following(table, self.adjacency, parts["adjacency"])
-        elif table is not None and "edge_table" in parts:
-            size = parts.get("features", self.features).shape[0]
-            parts["adjacency"] = undirected(node_pairs(table.pairs, size), size)
-        return self._with(**parts)
-
     def with_labels_hidden(self) -> Self:
         """The graph as victims and attackers see it: with training and validation labels only."""
         visible = self.nodes(Role.TRAIN, Role.VALIDATION)
@@ -232,13 +81,6 @@ class Graph:
             return self.replace(columns=columns)
         return self.replace(features=features, columns=columns)
 
-    def features_under(self, names: Sequence[str]) -> Sparse:
-        """The features in columns of these names, among which are all of its own."""
-        place, old = {name: at for at, name in enumerate(names)}, self.features
-        moved = np.array([place[name] for name in self.schema.names], np.int32)
-        parts = old.data.copy(), moved[old.indices], old.indptr.copy()
-        return csr_array(parts, shape=(self.num_nodes, len(names)))
-
     def isolate(self, nodes: Ints) -> Self:
         """The graph without the edges of `nodes`."""
         kept = np.ones(self.num_nodes, bool)
@@ -253,7 +95,7 @@ class Graph:
         """The graph with those of `edges` that are marked in both directions."""
         marks = as_vector("marks for graph.edges", kept, self.adjacency.nnz)
         adjacency = self.adjacency.copy()
-        adjacency.data *= whole_numbers("marks for graph.edges", marks, 0, 2)
+        adjacency.data *= marks if marks.dtype == bool else whole_numbers("marks", marks, 0, 2)
         adjacency = csr_array(adjacency.multiply(adjacency.T))
         adjacency.eliminate_zeros()
         table = edits.table_without_cut_edges(self.edge_table, adjacency)
@@ -331,43 +173,3 @@ class Graph:
             adjacency=self.adjacency[order][:, order],
             edge_table=None if table is None else table.renumbered(np.argsort(order)),
         )
-
-    @cached_property
-    def _row_by_id(self) -> dict[str, int]:
-        return {str(node_id): row for row, node_id in enumerate(self.ids.tolist())}
-
-    def _with(self, **parts: Any) -> Self:
-        """Like `replace`, for parts that are already in the right form and belong to nobody."""
-        unchanged = {name: getattr(self, name) for name in CHECKS}
-        return object.__new__(type(self))._set(unchanged | parts)
-
-    def _set(self, parts: dict[str, Any]) -> Self:
-        vars(self).update(parts)
-        check_agreement({name: getattr(self, name) for name in CHECKS})
-        self.adjacency.sum_duplicates()
-        self.features.sum_duplicates()
-        freeze(parts.values())
-        return self
-
-    def _check_edges_agree(self) -> Self:
-        table, size = self.edge_table, self.num_nodes
-        if table is None or has_same_entries(
-            undirected(node_pairs(table.pairs, size), size), self.adjacency
-        ):
-            return self
-        raise GraphdoorError(
-            "The adjacency matrix and the edge table disagree; give graph.replace only one of "
-            "them, and the other follows."
-        )
-
-    def __repr__(self) -> str:
-        return (
-            f"Graph({self.name!r}: {self.num_nodes:,} nodes, {self.num_edges:,} edges, "
-            f"{self.num_features:,} features, {self.num_classes} classes)"
-        )
-
-
-def _pattern_digest(matrix: Sparse) -> str:
-    # SciPy chooses the index type by circumstance, which must not change the hash.
-    indices = matrix.indices.astype(np.int32, copy=False)
-    return digest(tuple(map(int, matrix.shape)), matrix.indptr.astype(np.int64), indices)

@@ -1,6 +1,7 @@
 """Checking a graph's parts, alone and together. The kernels check nothing, and rely on this."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,15 @@ from scipy.sparse import csr_array
 
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.graph.adjacency import checked_adjacency
-from graphdoor.graph.checks import as_vector, feature_matrix, finite_numbers, text, whole_numbers
+from graphdoor.graph.checks import (
+    as_flag,
+    as_texts,
+    as_vector,
+    feature_matrix,
+    finite_numbers,
+    text,
+    whole_numbers,
+)
 from graphdoor.graph.columns import Columns
 from graphdoor.graph.edge_table import EdgeTable
 from graphdoor.graph.labels import UNKNOWN, Role
@@ -61,7 +70,7 @@ def _ids(values: Any) -> NDArray[Any]:
 
 
 def _class_names(values: Any) -> tuple[str, ...]:
-    names = tuple(map(text, as_vector("class names", values).tolist()))
+    names = as_texts("class names", values)
     if len(set(names)) < len(names):
         raise GraphdoorError("A class name is there twice; give each class its own.")
     return names
@@ -97,7 +106,7 @@ CHECKS: dict[str, Callable[[Any], Any]] = {
     "label_rate": _label_rate,
     "columns": _instance("columns", Columns),
     "times": lambda values: finite_numbers("times", as_vector("times", values)),
-    "notes": lambda notes: tuple(map(text, as_vector("notes", notes).tolist())),
-    "normalise_rows": bool,
+    "notes": partial(as_texts, "notes"),
+    "normalise_rows": partial(as_flag, "normalise_rows"),
     "edge_table": _instance("edge_table", EdgeTable),
 }

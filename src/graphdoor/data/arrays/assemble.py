@@ -11,7 +11,14 @@ from graphdoor.data.arrays.names import ALIASES, KIND_PREFIX, SPLITS, ArrayNames
 from graphdoor.data.arrays.splits import given_roles
 from graphdoor.graph.adjacency import has_same_entries, undirected
 from graphdoor.graph.building import matrix_table
-from graphdoor.graph.checks import as_array, as_dense, as_vector, node_pairs, text
+from graphdoor.graph.checks import (
+    as_array,
+    as_count,
+    as_dense,
+    as_texts,
+    as_vector,
+    node_pairs,
+)
 from graphdoor.graph.edge_table import EdgeTable
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.labels import UNKNOWN, class_numbers
@@ -31,7 +38,7 @@ def from_arrays(
     _require("edges", "edges" in given or bool(names.edge_copies), names)
     notes: list[str] = []
     unused = list(names.unused)
-    class_names = tuple(map(text, as_vector("class names", given.get("class_names", ())).tolist()))
+    class_names = as_texts("class names", given.get("class_names", ()))
     labels, class_names = class_numbers(given["labels"], class_names, notes)
     _check_labels(labels, given)
     edges: Any = _edges(arrays, names, len(labels), unused)
@@ -71,7 +78,7 @@ def _require(role: str, is_present: bool, names: ArrayNames) -> None:
 
 def _check_labels(labels: Any, given: Mapping[str, Any]) -> None:
     if "num_nodes" in given:
-        as_vector("labels", labels, as_vector("numbers of nodes", given["num_nodes"], 1).item())
+        as_vector("labels", labels, as_count("numbers of nodes", given["num_nodes"]))
     if "class_names" not in given and set(np.unique(labels).tolist()) == {UNKNOWN, 1}:
         raise GraphdoorError(
             "The labels are 1 and -1, but -1 means unknown; give `labels > 0` if it is a class."
@@ -118,7 +125,7 @@ def edge_table(
             unused.append("time")
             del columns["time"]
     if "type_names" in names:
-        columns["type_names"] = as_vector("edge type names", arrays[names["type_names"]]).tolist()
+        columns["type_names"] = arrays[names["type_names"]]
     return table.replace(**columns)
 
 

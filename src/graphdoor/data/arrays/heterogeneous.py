@@ -11,7 +11,7 @@ from graphdoor.data.arrays.assemble import edge_table
 from graphdoor.data.arrays.names import SPLITS, array_names
 from graphdoor.data.arrays.splits import given_roles
 from graphdoor.graph.building import feature_parts
-from graphdoor.graph.checks import Sparse, as_array
+from graphdoor.graph.checks import Sparse, as_array, as_count
 from graphdoor.graph.columns import NO_GROUP, Columns
 from graphdoor.graph.edge_table import EdgeTable
 from graphdoor.graph.graph import Graph
@@ -62,9 +62,10 @@ def from_stores(nodes: Stores, edges: Stores, unused: list[str], directed: bool 
 
 def _size(kind: str, store: Mapping[str, Any], names: Mapping[str, str]) -> int:
     if "num_nodes" in names:
-        return int(store["num_nodes"])
+        return as_count("numbers of nodes", store[names["num_nodes"]])
     if "features" in names:
-        return int(as_array("features", store[names["features"]]).shape[0])
+        shape = as_array("features", store[names["features"]]).shape
+        return int(shape[0]) if shape else 0
     raise GraphdoorError(f"The node type {kind} has no size; give it x or num_nodes.")
 
 

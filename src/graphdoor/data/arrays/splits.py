@@ -44,7 +44,8 @@ def as_mask(name: str, values: Any, size: int, notes: list[str]) -> Mask:
         notes.append(f"{name} holds {len(splits)} splits, and the first is used.")
         array = splits[0]
     array = as_vector(called, array)
-    if array.dtype.kind == "b" or (len(array) == size and np.isin(array, (0, 1)).all()):
+    rows = whole_numbers(called, array, 0, max(size, 2))
+    if array.dtype.kind == "b" or (len(rows) == size and rows.max(initial=0) <= 1):
         return as_vector(called, array, size).astype(bool)
     mask = np.zeros(size, bool)
     mask[whole_numbers(called, array, 0, size)] = True
