@@ -202,7 +202,7 @@ def test_random_graphs_survive_every_format(form, tmp_path_factory, names, seed,
         labels,
         class_names=tuple(f"c{name}" for name in names[:3]),
         ids=[f"n{name}" for name in names] if seed % 2 else None,
-        roles=rng.integers(4, size=size) * (labels >= 0) if split else None,
+        roles=np.append(1, rng.integers(4, size=size - 1)) * (labels >= 0) if split else None,
     )
     path = tmp_path_factory.mktemp("graph") / f"graph.{form}"
     gd.save_graph(graph, path, form)
