@@ -9,7 +9,7 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 Named: TypeAlias = dict[str, Floats]
-"""Weights, or their gradients, by name."""
+"""A mapping from parameter names to weights, or to their gradients."""
 
 
 def shapes(arrays: Named) -> dict[str, tuple[int, ...]]:

@@ -26,6 +26,8 @@ _made_afresh: ContextVar[set[Path] | None] = ContextVar("made afresh", default=N
 
 
 class Entry(NamedTuple):
+    """One file in the cache."""
+
     kind: str
     path: Path
     size: int
@@ -33,17 +35,20 @@ class Entry(NamedTuple):
 
 
 def folder() -> Path:
-    """`GRAPHDOOR_CACHE`, or else the user's cache folder."""
+    """Return the cache folder: `GRAPHDOOR_CACHE`, or else the user's."""
     return Path(os.environ.get("GRAPHDOOR_CACHE") or user_cache_path("graphdoor")).expanduser()
 
 
 def cached(kind: str, key: Iterable[object], build: Callable[[], Arrays]) -> Arrays:
-    """The arrays that `build` gives. `key` must hold every input that can change them."""
+    """Return the arrays that `build` gives, from the cache if it has them.
+
+    `key` must hold every input that can change them.
+    """
     path = folder() / "derived" / f"{kind}-{digest(code_digest(), processor(), *key)}.safetensors"
-    with ExitStack() as held:
+    with ExitStack() as locks:
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
-            held.enter_context(FileLock(path.with_suffix(".lock")))
+            locks.enter_context(FileLock(path.with_suffix(".lock")))
         made = _made_afresh.get()
         arrays = _read(path) if made is None or path in made else None
         if made is not None:
@@ -68,13 +73,15 @@ def afresh() -> Iterator[None]:
 
 
 def entries() -> list[Entry]:
-    """What the cache holds, most recently used first."""
-    found = []
+    """List the cache's files, most recently used first."""
+    stored = []
     for path in (folder() / "derived").glob("*.safetensors"):
         with suppress(FileNotFoundError):  # Another run may be removing it.
             status = path.stat()
-            found.append(Entry(path.stem.rpartition("-")[0], path, status.st_size, status.st_mtime))
-    return sorted(found, key=lambda entry: -entry.last_used)
+            stored.append(
+                Entry(path.stem.rpartition("-")[0], path, status.st_size, status.st_mtime)
+            )
+    return sorted(stored, key=lambda entry: -entry.last_used)
 
 
 def shrink_to(limit: int) -> list[Entry]:

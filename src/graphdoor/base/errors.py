@@ -14,13 +14,13 @@ class GraphdoorError(Exception):
     """Bad input or impossible settings. The message is one line: the cause, then the remedy."""
 
 
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """Such as "a, b and 3 more"."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+def listed(names: Sequence[str], limit: int = 8) -> str:
+    """Join the first `limit` names and count the rest, as in "a, b and 3 more"."""
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if names[limit:] else "")
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> GraphdoorError:
-    """The error for a name that is not among `known`, with the nearest one if it is close."""
+    """Return the error for a name that is not in `known`, suggesting a close one."""
     known = list(known)
     nearest = get_close_matches(str(name), known, n=1)
     hint = f"did you mean {nearest[0]!r}? Choose" if nearest else "choose"
@@ -36,19 +36,21 @@ def expect(value: object, kind: Callable[..., Expected], called: str, remedy: st
 
 
 def as_path(value: object, called: str) -> Path:
+    """Return `value` as a path with `~` expanded, and refuse anything that is no path."""
     if not isinstance(value, str | PathLike):
         raise GraphdoorError(f"Cannot use {type(value).__name__} as the {called}; give a path.")
     return Path(value).expanduser()
 
 
 def checked_seed(seed: object) -> int:
+    """Return `seed` as an int, and refuse all but whole numbers from 0 up."""
     if not isinstance(seed, Integral) or int(seed) < 0:
         raise GraphdoorError(f"Invalid seed {seed!r}: it should be a whole number, 0 or more.")
     return int(seed)
 
 
 def explained(error: Exception) -> str:
-    """Any error as one line for the user."""
+    """Describe any error to the user in one line."""
     text = f"Unexpected {type(error).__name__}: {error}. Set GRAPHDOOR_DEBUG=1 to see where."
     if isinstance(error, GraphdoorError | OSError):
         text = str(error)
@@ -58,5 +60,5 @@ def explained(error: Exception) -> str:
 
 
 def printable(text: str) -> str:
-    """On one line, and without a terminal's control codes."""
+    """Replace line breaks and a terminal's control codes with spaces."""
     return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -11,7 +11,7 @@ from graphdoor.base.errors import GraphdoorError
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """Give `path` all of `content`, or leave it as it was."""
+    """Write all of `content` to `path`, or leave the file as it was."""
     draft = _draft_of(path)
     try:
         with draft.open("wb") as file:
@@ -25,7 +25,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """A draft folder to fill, which becomes `path` only if the block succeeds."""
+    """Yield a draft folder to fill, which becomes `path` only if the block succeeds."""
     if path.exists() and (path.is_file() or any(path.iterdir())):
         raise GraphdoorError(f"{path} exists and is not empty; choose another folder.")
     draft = _draft_of(path.resolve())
@@ -40,14 +40,14 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def remove(path: Path) -> None:
-    """A file or a whole folder, if it is there."""
+    """Delete a file or a whole folder, if it exists."""
     if path.is_dir():
         rmtree(path)
     path.unlink(missing_ok=True)
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those that a killed run left behind."""
+    """Delete the draft files and folders that a killed run left in `folder`."""
     for draft in folder.glob(f".*.{'[0-9a-f]' * 32}.part"):
         remove(draft)
 

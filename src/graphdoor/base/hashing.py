@@ -12,7 +12,7 @@ LIBRARIES = ("graphdoor", "numba", "numpy", "scikit-learn", "scipy", "torch", "t
 
 
 def digest(*parts: object) -> str:
-    """A 128-bit hash of arrays, by type, shape and content, and of anything else by `repr`."""
+    """Return a 128-bit hash: of arrays by type, shape and content, and of the rest by `repr`."""
     state = xxhash.xxh3_128()
     for part in parts:
         if isinstance(part, np.ndarray):
@@ -25,18 +25,18 @@ def digest(*parts: object) -> str:
 
 @cache
 def library_versions() -> dict[str, str]:
-    """The versions of everything that can move a result."""
+    """Return the version of each library that can change a result."""
     return {name: version(name) for name in LIBRARIES}
 
 
 @cache
 def processor() -> list[str]:
-    """The kinds of matrix kernel in use, each of which rounds in its own way."""
+    """Return the BLAS architectures in use, each of which rounds in its own way."""
     return sorted({library.get("architecture") for library in threadpool_info()} - {None})
 
 
 @cache
 def code_digest() -> str:
-    """Changes with any of the package's source or any of `library_versions`."""
+    """Return a hash of the package's source and of `library_versions`."""
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
     return digest(library_versions(), *(file.read_bytes() for file in files))

@@ -16,11 +16,12 @@ from graphdoor.base.errors import GraphdoorError, unknown_name
 
 
 def is_path(name: str) -> bool:
+    """Whether `name` refers to a Python file, and not to a registered method."""
     return ".py:" in name or name.endswith(".py")
 
 
 def written_settings(settings: str, whole: str) -> dict[str, str]:
-    """From text such as "nodes=500,seed=1", which is a part of `whole`."""
+    """Parse text such as "nodes=500,seed=1". An error quotes `whole`, of which it is a part."""
     pairs = [setting.partition("=") for setting in settings.split(",") if setting]
     if any(not value for _, _, value in pairs):
         raise GraphdoorError(f"Cannot read {whole!r}; write it as NAME:SETTING=VALUE,OTHER=VALUE.")
@@ -52,7 +53,7 @@ def identify(code: Any) -> str:
 
 
 def _particulars(value: Any, depth: int = 3) -> str:
-    """What tells apart two things from one file: arguments, layers, and a function's own code."""
+    """Describe what tells two objects of one file apart: arguments, layers and bytecode."""
     parts: list[Any] = []
     if isinstance(value, str | int | float | None) or hasattr(value, "extra_repr"):
         return re.sub(r" at 0x\w+", "", repr(value))

@@ -1,4 +1,4 @@
-"""Long loops announce their steps here, and whoever listens draws them."""
+"""Progress events, which long loops emit and a listener draws."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 
 class Step(NamedTuple):
-    """`done` of the `total` epochs, rounds or trials of a phase have finished."""
+    """A progress event: `done` of the `total` epochs, rounds or trials of a phase have finished."""
 
     phase: str
     done: int
     total: int
     lane: str = ""
-    """Tells apart things that run side by side, such as "seed 3"."""
+    """A name, such as "seed 3", that tells apart work that runs side by side."""
 
 
 Listener = Callable[[Step], None]
@@ -21,7 +21,7 @@ _listener: ContextVar[Listener] = ContextVar("listener", default=lambda step: No
 
 
 def listener() -> Listener:
-    """Whoever is listening now."""
+    """Return the current listener."""
     return _listener.get()
 
 
@@ -36,7 +36,7 @@ def listen(new_listener: Listener) -> Iterator[None]:
 
 
 def steps(phase: str, total: int) -> Iterator[int]:
-    """`range(total)`, announcing each step as it finishes."""
+    """Yield `range(total)`, and report each step to the listener as it finishes."""
     announce = listener()
     for step in range(total):
         yield step

@@ -1,4 +1,4 @@
-"""What all groups of settings share."""
+"""The base classes of all settings and methods."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
@@ -14,7 +14,7 @@ ClassName = str | int
 
 
 class Settings(BaseModel):
-    """Keyword-only, checked on construction, and frozen."""
+    """A group of settings that is keyword-only, checked on construction, and frozen."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -24,7 +24,7 @@ class Settings(BaseModel):
         defer_build=True,
     )
     PAPER: ClassVar[dict[str, Any]] = {}
-    """Where the paper's own recipe differs from the defaults."""
+    """The settings in which the paper's recipe differs from the defaults."""
 
     def __init__(self, *unnamed: Any, **settings: Any) -> None:
         if unnamed:
@@ -36,25 +36,25 @@ class Settings(BaseModel):
 
     @classmethod
     def paper(cls, **settings: Any) -> Self:
-        """The paper's own recipe, except for the given `settings`."""
+        """Return the paper's recipe, overridden by the given `settings`."""
         return cls(**(cls.PAPER | settings))
 
     @classmethod
     def pick(cls, options: Mapping[str, Any]) -> Self:
-        """From those `options` that are its own, and the paper's recipe if "preset" says so."""
-        own = {name: value for name, value in options.items() if name in cls.model_fields}
-        return cls.paper(**own) if options.get("preset") == "paper" else cls(**own)
+        """Build from the `options` that are its fields, on the paper's recipe if "preset" asks."""
+        settings = {name: value for name, value in options.items() if name in cls.model_fields}
+        return cls.paper(**settings) if options.get("preset") == "paper" else cls(**settings)
 
     def given(self) -> dict[str, Any]:
-        """The settings that were named, without the defaults."""
+        """Return the settings that were passed explicitly, without the defaults."""
         return {name: getattr(self, name) for name in sorted(self.model_fields_set)}
 
     def replace(self, **changes: Any) -> Self:
-        """A checked copy with `changes`."""
+        """Return a checked copy with `changes`."""
         return type(self)(**(self.given() | changes))
 
     def _refuse_unused(self, names: str, *, when: bool, because: str) -> None:
-        """Refuse each of these settings that was changed, `when` it could have no effect."""
+        """If `when` is true, refuse any of these settings that was changed: it has no effect."""
         for name in names.split() if when else ():
             default = type(self).model_fields[name].default
             if getattr(self, name) not in (default, self.PAPER.get(name, default)):
@@ -78,7 +78,7 @@ class Method(Settings):
     method_kind: ClassVar[str]
     """Either "attack", "defense", "detector" or "victim": set by the base classes."""
     name: ClassVar[str]
-    """What results and the command line call it. By default the class's own name."""
+    """The name in results and on the command line; by default the class's name."""
     _is_unnamed: ClassVar[bool] = True
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -92,10 +92,10 @@ class Method(Settings):
         return type(self).__module__.startswith("graphdoor.")
 
     def shortened(self) -> Self:
-        """A copy with a shorter schedule, for a quick look at whether everything works."""
+        """Return a copy with a shorter schedule, for a quick check that everything works."""
         return self
 
     def describe(self) -> dict[str, Any]:
-        """Enough to repeat it. Someone else's code is identified by a hash of its file."""
+        """Return the name and settings as JSON values, with a hash of any user's code."""
         code = {} if self.is_built_in else {"code": identify(self)}
         return {"name": self.name, **self.model_dump(mode="json", fallback=identify), **code}

@@ -17,11 +17,11 @@ from threadpoolctl import threadpool_limits
 Piece = TypeVar("Piece")
 Outcome = TypeVar("Outcome")
 MOST_THREADS = 4
-"""Any more would only wait for Python's lock."""
+"""The largest thread pool; more threads would only wait for Python's lock."""
 
 
 def map_on_spare_cores(work: Callable[[Piece], Outcome], pieces: Iterable[Piece]) -> list[Outcome]:
-    """`map` on threads, except in a worker that has been told to keep to one."""
+    """Map `work` over `pieces` on threads, unless this process is limited to one."""
     if os.environ.get("OMP_NUM_THREADS") == "1":
         return list(map(work, pieces))
     with ThreadPoolExecutor(min(MOST_THREADS, cpu_count())) as pool:

@@ -9,7 +9,7 @@ from graphdoor.kernels.jit import kernel
 
 
 class Limits(NamedTuple):
-    """What bounds a perturbation, as a kernel can take it."""
+    """The bounds on a perturbation, in a form that a kernel can take."""
 
     radius: float
     low: Floats
@@ -25,7 +25,7 @@ class Limits(NamedTuple):
 def descend(
     added: Floats, gradient: Floats, starts: Ints, columns: Ints, limits: Limits, step: float
 ) -> None:
-    """One normalised step per row, clipped to each column's range, then into the L2 ball.
+    """Take one normalised step per row, clip to each column's range, and project on the L2 ball.
 
     Lengths are in units of each column's range, so that no column dominates by its scale.
     """
@@ -35,7 +35,7 @@ def descend(
     floor, ceiling, span = scratch[0], scratch[1], scratch[2]
     for row in range(len(starts) - 1):
         cells = slice(starts[row], starts[row + 1])
-        change, slope, row_columns = added[cells], gradient[cells], columns[cells]
+        change, row_gradient, row_columns = added[cells], gradient[cells], columns[cells]
         if len(row_columns) == 0:
             continue
         for cell in range(feature_starts[row], feature_starts[row + 1]):
@@ -46,18 +46,18 @@ def descend(
             span[cell] = zero if triggered[row] and pinned[column] else high[column] - low[column]
         for cell in range(feature_starts[row], feature_starts[row + 1]):
             values[feature_columns[cell]] = zero
-        steepness = length = zero
+        gradient_norm_squared = change_norm_squared = zero
         for cell in range(len(row_columns)):
             # A cell that cannot move must not use up the step's length.
-            falls = (slope[cell] > 0) & (change[cell] > floor[cell])
-            rises = (slope[cell] < 0) & (change[cell] < ceiling[cell])
-            slope[cell] *= span[cell] * np.float32(falls | rises)
-            steepness += slope[cell] * slope[cell]
-        pace = np.float32(step) / np.sqrt(steepness + tiny)
+            falls = (row_gradient[cell] > 0) & (change[cell] > floor[cell])
+            rises = (row_gradient[cell] < 0) & (change[cell] < ceiling[cell])
+            row_gradient[cell] *= span[cell] * np.float32(falls | rises)
+            gradient_norm_squared += row_gradient[cell] * row_gradient[cell]
+        step_size = np.float32(step) / np.sqrt(gradient_norm_squared + tiny)
         for cell in range(len(row_columns)):
-            moved = change[cell] - pace * slope[cell] * span[cell]
+            moved = change[cell] - step_size * row_gradient[cell] * span[cell]
             change[cell] = min(max(moved, min(floor[cell], zero)), max(ceiling[cell], zero))
-            length += change[cell] * change[cell] / (span[cell] * span[cell] + tiny)
-        shrink = min(np.float32(1), np.float32(radius) / np.sqrt(length + tiny))
+            change_norm_squared += change[cell] * change[cell] / (span[cell] * span[cell] + tiny)
+        shrink = min(np.float32(1), np.float32(radius) / np.sqrt(change_norm_squared + tiny))
         for cell in range(len(row_columns)):
             change[cell] *= shrink

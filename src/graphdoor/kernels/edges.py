@@ -25,7 +25,7 @@ class Edges:
 
     @classmethod
     def of(cls, matrix: "csr_array[Any]") -> Self:
-        """The pattern of a SciPy matrix."""
+        """Return the sparsity pattern of a SciPy matrix."""
         starts, sources = matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32)
         return cls(starts, sources, matrix.shape[1])
 
@@ -55,7 +55,7 @@ class Edges:
         return weights
 
     def as_pairs(self) -> Ints:
-        """The sources over the rows, as in PyG's `edge_index`."""
+        """Return the edges as PyG's `edge_index`: sources in row 0, and targets in row 1."""
         return np.stack([self.sources, self.targets], dtype=np.int64)
 
     def as_matrix(self) -> "csr_array[Any]":
@@ -63,11 +63,11 @@ class Edges:
         return csr_array(parts, shape=(self.rows, self.columns))
 
     def with_self_loops(self) -> "Edges":
-        """Exactly one edge from each row to itself."""
+        """Return the pattern with exactly one edge from each row to itself."""
         return Edges(*kernels.sparse.with_self_loops(self.starts, self.sources), self.columns)
 
     def sample(self, most: int, rng: np.random.Generator) -> "Edges":
-        """At most `most` edges of each row, drawn without replacement."""
+        """Keep at most `most` edges of each row, drawn without replacement."""
         draws = rng.random(np.minimum(self.degrees, most).sum())
         return Edges(
             *kernels.sparse.sample(self.starts, self.sources.copy(), most, draws), self.columns
@@ -90,11 +90,14 @@ class Edges:
         return Edges.of(positions), positions.data
 
     def first(self, rows: int) -> "Edges":
-        """The pattern of the first `rows` rows."""
+        """Return the pattern of the first `rows` rows."""
         return Edges(self.starts[: rows + 1], self.sources[: self.starts[rows]], self.columns)
 
     def aggregate(self, weights: Floats, values: Floats, base: Floats | None = None) -> Floats:
-        """`base + A @ values`, where A has `weights` on this pattern. `base` may be one row."""
+        """Return `base + A @ values`, where A has `weights` on this pattern.
+
+        `base` may be one row.
+        """
         columns = values.shape[1]
         base = np.zeros((1, columns), np.float32) if base is None else base
         _require(len(weights) >= len(self.sources) and len(values) == self.columns)
@@ -106,7 +109,7 @@ class Edges:
         return out
 
     def scatter(self, weights: Floats, values: Floats, into: Floats | None = None) -> Floats:
-        """`A.T @ values`, or as many of its rows as `into` has, added to those in place."""
+        """Return `A.T @ values`, or add its first rows to `into` in place and return that."""
         columns = values.shape[1]
         out = kernels.rows.zeros((self.columns, columns)) if into is None else into
         _require(len(weights) == len(self.sources) and values.shape == (self.rows, out.shape[1]))
@@ -116,7 +119,7 @@ class Edges:
         return out
 
     def dots(self, left: Floats, right: Floats) -> Floats:
-        """`left[row] @ right[source]` for each edge."""
+        """Return `left[row] @ right[source]` for each edge."""
         _require(len(left) == self.rows and right.shape == (self.columns, left.shape[1]))
         out = np.empty(len(self.sources), np.float32)
         kernels.sparse.dots(
@@ -125,7 +128,7 @@ class Edges:
         return out
 
     def sparse_dots(self, cells: "Edges", values: Floats) -> Floats:
-        """`dots` of a sparse matrix with itself, which has `values` in these `cells`."""
+        """Return `dots` of a sparse matrix with itself; it has `values` in these `cells`."""
         _require(self.rows == self.columns == cells.rows and len(values) == len(cells.sources))
         out, row = np.empty(len(self.sources), np.float32), np.zeros(cells.columns, np.float32)
         kernels.sparse.sparse_dots(
@@ -134,7 +137,7 @@ class Edges:
         return out
 
     def row_sums(self, values: Floats) -> Floats:
-        """For each edge, the sum of `values` over the edges of its row."""
+        """Return for each edge the sum of `values` over the edges of its row."""
         sums = self.aggregate(values, np.ones((self.columns, 1), np.float32))
         return np.repeat(sums[:, 0], self.degrees)
 
@@ -153,7 +156,7 @@ class Edges:
 
 
 def offsets(counts: Ints | Mask) -> Ints:
-    """Where each of several runs of these lengths starts, and where the last one ends."""
+    """Return CSR offsets: where each run of these lengths starts, and where the last one ends."""
     starts = np.zeros(len(counts) + 1, np.uint32)
     np.cumsum(counts, out=starts[1:], dtype=np.uint32)
     return starts

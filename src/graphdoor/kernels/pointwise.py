@@ -16,7 +16,7 @@ LEAK = 0.01
 
 
 class Dropout(NamedTuple):
-    """One random byte per value; a value is dropped if its byte is below `cutoff`."""
+    """A dropout mask of one random byte per value, which drops those below `cutoff`."""
 
     draws: NDArray[np.uint8]
     cutoff: int
@@ -27,7 +27,7 @@ class Dropout(NamedTuple):
         return cls(draws, round(256 * rate))
 
     def part(self, index: int, size: int) -> "Dropout":
-        """The draws for the layer of this `index`, where each layer has `size` values."""
+        """Return the draws for layer `index`, where each layer has `size` values."""
         return Dropout(self.draws[index * size : (index + 1) * size], self.cutoff)
 
     @property
@@ -67,16 +67,16 @@ def _leaky_relu_dropout(
 
 @kernel
 def cross_entropy_gradient(logits: Floats, labels: Ints, weights: Floats) -> Floats:
-    """The gradient of the rows' cross-entropies, summed with `weights`."""
+    """Return the logits' gradient of the rows' cross-entropies, summed with `weights`."""
     gradient = np.zeros(logits.shape, np.float32)
     for row in range(len(logits)):
         if weights[row] == 0:
             continue
-        top, total = logits[row, 0], np.float32(0)
+        largest, total = logits[row, 0], np.float32(0)
         for column in range(logits.shape[1]):
-            top = max(top, logits[row, column])
+            largest = max(largest, logits[row, column])
         for column in range(logits.shape[1]):
-            gradient[row, column] = np.exp(max(logits[row, column] - top, np.float32(-40)))
+            gradient[row, column] = np.exp(max(logits[row, column] - largest, np.float32(-40)))
             total += gradient[row, column]
         for column in range(logits.shape[1]):
             gradient[row, column] *= weights[row] / total
@@ -105,13 +105,13 @@ def _adam(
     weights: Floats, gradient: Floats, moments: Floats, lr: float, decay: float, step: int
 ) -> None:
     single = np.float32
-    pace, unbias = single(lr / (1 - 0.9**step)), single(1 / np.sqrt(1 - 0.999**step))
+    step_size, unbias = single(lr / (1 - 0.9**step)), single(1 / np.sqrt(1 - 0.999**step))
     mean, square = moments[0], moments[1]
     for index in range(len(weights)):
-        slope = gradient[index] + single(decay) * weights[index]
-        mean[index] = single(0.9) * mean[index] + single(0.1) * slope
-        square[index] = single(0.999) * square[index] + single(0.001) * slope * slope
-        moved = weights[index] - pace * mean[index] / (
+        grad = gradient[index] + single(decay) * weights[index]
+        mean[index] = single(0.9) * mean[index] + single(0.1) * grad
+        square[index] = single(0.999) * square[index] + single(0.001) * grad * grad
+        moved = weights[index] - step_size * mean[index] / (
             np.sqrt(square[index]) * unbias + single(1e-8)
         )
         # Decay alone drives unused weights into denormals, which many processors handle slowly.

@@ -20,12 +20,12 @@ from graphdoor.base.arrays import Floats
 
 FLOAT = ir.FloatType()
 LINE = 16
-"""Floats in a cache line."""
+"""The number of floats in a cache line."""
 REORDER = ("reassoc", "contract", "nsz")
 
 
 def empty(shape: tuple[int, ...]) -> Floats:
-    """Like `np.empty`. Where rows can be whole cache lines, they start on one."""
+    """Return an empty float32 array, aligned to a cache line if its rows are whole lines."""
     if shape[-1] % LINE:
         return np.empty(shape, np.float32)
     buffer = np.empty(prod(shape) + LINE, np.float32)
@@ -50,14 +50,17 @@ def _type_of_width(constant: _Width, _: Any) -> Any:
 
 @cache
 def width(columns: int) -> int:
-    """`columns` as a kernel argument that is a compile-time constant."""
+    """Wrap `columns` as a kernel argument that is a compile-time constant."""
     constant = _Width(columns)
     constant._numba_type_ = types.IntegerLiteral(columns)
     return constant
 
 
 class Row(types.Type):
-    """Held as vectors of 16, 8, 4, 2 and 1 floats: LLVM takes other sizes apart into scalars."""
+    """The Numba type of a matrix row.
+
+    It is held as vectors of 16, 8, 4, 2 and 1 floats: LLVM takes other sizes apart into scalars.
+    """
 
     def __init__(self, columns: int) -> None:
         self.columns = columns
@@ -73,7 +76,7 @@ class RowModel(models.PrimitiveModel):
 
 
 def _addresses(context: Any, builder: Any, signature: Any, args: Any, row: Row) -> Iterator[Any]:
-    """Where each piece of the row lies, given a matrix and an index as the first arguments."""
+    """Yield the address of each piece of a row; `args` starts with a matrix and an index."""
     if signature.args[0].dtype != types.float32 or signature.args[0].layout != "C":
         raise TypeError(f"Rows come from C-contiguous float32 arrays, not {signature.args[0]}")
     matrix = context.make_array(signature.args[0])(context, builder, args[0])
@@ -94,24 +97,26 @@ def _multiply_add(builder: Any, left: Any, right: Any, total: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, matrix: Any, index: Any, columns: Any) -> Any:
-    """`matrix[index]`"""
+    """Return the row `matrix[index]`."""
     row = Row(columns.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         addresses = _addresses(context, builder, signature, args, row)
-        return cgutils.pack_struct(builder, [builder.load(at, align=4) for at in addresses])
+        return cgutils.pack_struct(
+            builder, [builder.load(address, align=4) for address in addresses]
+        )
 
     return row(matrix, index, columns), emit
 
 
 @intrinsic
 def store(_: Any, matrix: Any, index: Any, row: Any) -> Any:
-    """`matrix[index] = row`"""
+    """Set `matrix[index] = row`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         addresses = _addresses(context, builder, signature, args, row)
-        for piece, at in zip(_pieces(builder, args[2]), addresses, strict=True):
-            builder.store(piece, at, align=4)
+        for piece, address in zip(_pieces(builder, args[2]), addresses, strict=True):
+            builder.store(piece, address, align=4)
 
     return types.void(matrix, index, row), emit
 
@@ -124,16 +129,18 @@ def prefetch(_: Any, matrix: Any, index: Any, columns: Any) -> Any:
         number, pointer = ir.IntType(32), cgutils.voidptr_t
         kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for at in _addresses(context, builder, signature, args, Row(columns.literal_value)):
+        for address in _addresses(context, builder, signature, args, Row(columns.literal_value)):
             to_read, into_all_caches, as_data = number(0), number(3), number(1)
-            builder.call(fetch, [builder.bitcast(at, pointer), to_read, into_all_caches, as_data])
+            builder.call(
+                fetch, [builder.bitcast(address, pointer), to_read, into_all_caches, as_data]
+            )
 
     return types.void(matrix, index, columns), emit
 
 
 @intrinsic
 def add_scaled(_: Any, total: Any, scale: Any, row: Any) -> Any:
-    """`total + scale * row`"""
+    """Return `total + scale * row`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums = []
@@ -149,13 +156,13 @@ def add_scaled(_: Any, total: Any, scale: Any, row: Any) -> Any:
 
 @intrinsic
 def dot(_: Any, left: Any, right: Any) -> Any:
-    """`left @ right`"""
+    """Return the dot product of two rows."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums_by_size: dict[int, Any] = {}
-        for one, other in zip(_pieces(builder, args[0]), _pieces(builder, args[1]), strict=True):
-            so_far = sums_by_size.get(one.type.count, one.type(None))
-            sums_by_size[one.type.count] = _multiply_add(builder, one, other, so_far)
+        for piece, other in zip(_pieces(builder, args[0]), _pieces(builder, args[1]), strict=True):
+            so_far = sums_by_size.get(piece.type.count, piece.type(None))
+            sums_by_size[piece.type.count] = _multiply_add(builder, piece, other, so_far)
         total = FLOAT(0)
         for size, sums in sums_by_size.items():
             add_up = cgutils.get_or_insert_function(

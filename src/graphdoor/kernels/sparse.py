@@ -7,9 +7,9 @@ from graphdoor.kernels.jit import kernel
 from graphdoor.kernels.rows import add_scaled, dot, load, prefetch, store
 
 CACHED = 2**21
-"""A matrix of more floats than this is unlikely to be in the CPU's cache..."""
+"""The number of floats above which a matrix is unlikely to be in the CPU's cache."""
 AHEAD = 48
-"""...so its rows are fetched this many edges before they are needed."""
+"""How many edges in advance the rows of a larger matrix are prefetched."""
 
 
 @kernel
@@ -80,29 +80,35 @@ def dots(starts: Ints, sources: Ints, left: Floats, right: Floats, out: Floats, 
 
 @kernel
 def sparse_dots(
-    starts: Ints, sources: Ints, cuts: Ints, columns: Ints, values: Floats, own: Floats, out: Floats
+    starts: Ints,
+    sources: Ints,
+    cell_starts: Ints,
+    columns: Ints,
+    values: Floats,
+    dense_row: Floats,
+    out: Floats,
 ) -> None:
     for row in range(len(starts) - 1):
-        for cell in range(cuts[row], cuts[row + 1]):
-            own[columns[cell]] = values[cell]
+        for cell in range(cell_starts[row], cell_starts[row + 1]):
+            dense_row[columns[cell]] = values[cell]
         for edge in range(starts[row], starts[row + 1]):
             total = np.float32(0)
-            for cell in range(cuts[sources[edge]], cuts[sources[edge] + 1]):
-                total += values[cell] * own[columns[cell]]
+            for cell in range(cell_starts[sources[edge]], cell_starts[sources[edge] + 1]):
+                total += values[cell] * dense_row[columns[cell]]
             out[edge] = total
-        for cell in range(cuts[row], cuts[row + 1]):
-            own[columns[cell]] = 0
+        for cell in range(cell_starts[row], cell_starts[row + 1]):
+            dense_row[columns[cell]] = 0
 
 
 @kernel
 def subtract_row_maximum(starts: Ints, scores: Floats) -> None:
     for row in range(len(starts) - 1):
-        top = np.float32(-np.inf)
+        largest = np.float32(-np.inf)
         for edge in range(starts[row], starts[row + 1]):
-            top = max(top, scores[edge])
+            largest = max(largest, scores[edge])
         for edge in range(starts[row], starts[row + 1]):
             # Weights below exp(-60) are nothing, and as denormals they would be slow.
-            scores[edge] = max(scores[edge] - top, np.float32(-60))
+            scores[edge] = max(scores[edge] - largest, np.float32(-60))
 
 
 @kernel

@@ -9,6 +9,7 @@ from graphdoor.kernels.rows import dot, load, prefetch, store
 
 @kernel
 def gather(table: Floats, nodes: Ints, out: Floats, n: int) -> None:
+    """Copy the rows `table[nodes]`, which are `n` wide, into `out`."""
     for row in range(len(nodes)):
         prefetch(table, nodes[min(row + 4, len(nodes) - 1)], n)
         store(out, row, load(table, nodes[row], n))
@@ -28,6 +29,11 @@ def attach(
     self_loops: bool,
     n: int,
 ) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    """Batch the chosen ego networks into one graph, whose first rows are the shared tokens.
+
+    A token sends to each node whose dot product with it reaches `cross_link`. Returns the nodes,
+    then the edges and each ego network's member rows, both in CSR form.
+    """
     count, rows, most_edges = len(tokens), np.int64(0), np.int64(0)
     for ego in chosen:
         rows += np.int64(ego_starts[ego + 1] - ego_starts[ego])
@@ -79,6 +85,10 @@ def pool(
     member_values: Floats,
     backward: bool,
 ) -> None:
+    """Add to each member its mean outgoing edge weight over the rows of its ego network.
+
+    With `backward`, add the gradient in `member_values` to `edge_values` instead.
+    """
     place = np.empty(len(starts) - 1, np.uint32)
     for ego in range(len(member_starts) - 1):
         first, last = member_starts[ego], member_starts[ego + 1]

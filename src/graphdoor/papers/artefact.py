@@ -11,6 +11,8 @@ from graphdoor.evaluation.sweeps.store import Entry
 
 
 class Artefact(NamedTuple):
+    """A table or figure: the cells to run, and the function that presents their results."""
+
     cells: Callable[[], Sequence[Cell]]
     present: Callable[[list[Entry]], Section]
     needs_all: bool = True
@@ -18,7 +20,7 @@ class Artefact(NamedTuple):
 
 
 def published(name: str) -> Iterator[dict[str, Any]]:
-    """Each row of a paper's table, as its labels with its numbers under "paper"."""
+    """Yield each row of a paper's table, as its labels with its numbers under "paper"."""
     text = (files("graphdoor.papers") / "values" / f"{name}.csv").read_text(encoding="utf-8")
     for row in csv.DictReader(text.splitlines()):
         labels = {key: value for key, value in row.items() if value[:1].isalpha()}
@@ -32,6 +34,6 @@ def where(entries: Sequence[Entry], **labels: Any) -> list[Entry]:
 
 
 def mean(entry: Entry, metric: str) -> float:
-    """In per cent; NaN, which fails every comparison, if there is no value."""
-    found = entry[metric]
-    return 100 * found.mean if found else float("nan")
+    """Return a metric's mean in per cent, or NaN (which fails every comparison) if it has none."""
+    interval = entry[metric]
+    return 100 * interval.mean if interval else float("nan")

@@ -52,7 +52,7 @@ ARTEFACTS = {
 
 
 def artefact_names(wanted: Iterable[str]) -> list[str]:
-    """The artefacts meant by some names, of which "all", "krait" and "percba" stand for many."""
+    """Expand names into artefacts; "all", "krait" and "percba" each stand for many."""
     groups = {name: [name] for name in ARTEFACTS | COMPARISONS} | {"all": list(ARTEFACTS)}
     groups |= {
         paper: [name for name in ARTEFACTS if name.startswith(paper)]

@@ -25,7 +25,7 @@ def against_setting(
     metric: str = "asr",
     kind: Literal["lines", "bars"] = "lines",
 ) -> Panel:
-    """A metric and its control over the values of a label, for each named group of entries."""
+    """Plot a metric and its control against a setting, for each named group of entries."""
     series = [
         Series(
             f"{name}, control" if prefix else name,

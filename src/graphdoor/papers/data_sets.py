@@ -18,6 +18,8 @@ TOLERANCE = 0.02
 
 @dataclass(frozen=True)
 class Statistics(Cell):
+    """A cell that measures a data set's sizes, homophily and label rate, and trains nothing."""
+
     def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
         agrees = graph.labels[graph.edges.targets] == graph.labels[graph.edges.sources]
         labelled = self.pipeline.split(graph, seed).nodes(Role.TRAIN)

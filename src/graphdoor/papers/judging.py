@@ -24,11 +24,13 @@ RULES = (
 
 
 class Metric(NamedTuple):
+    """How one metric is shown and compared with a paper's value."""
+
     title: str
     tolerance: float | None
-    """In the paper's units; `None` if the paper does not say how it was computed."""
+    """The allowed gap in the paper's units; `None` if the paper gives no formula."""
     same_trend: Callable[[float, float, Entry], bool] = lambda paper, ours, entry: False
-    """From the paper's value, ours, and the entry."""
+    """Whether the paper's value and ours, for this entry, support the same conclusion."""
     scale: float = 100
     digits: int = 1
 
@@ -59,29 +61,41 @@ METRICS = {
     "control_auc": Metric("Benign AUC, %", ACCURACY_TOLERANCE, _higher),
     "mr": Metric("MR, %", ACCURACY_TOLERANCE, _smaller),
     "poison_rate": Metric("Poison rate, %", 0.2, digits=2),
-    **{at: Metric(f"{at.upper()}, ‰", None, scale=1, digits=5) for at in ("add", "aec", "afd")},
+    **{
+        name: Metric(f"{name.upper()}, ‰", None, scale=1, digits=5)
+        for name in ("add", "aec", "afd")
+    },
 }
 
 
 def judge(entry: Entry, name: str) -> Judgement:
-    metric, paper, found = METRICS[name], entry.labels["paper"].get(name), entry[name]
-    if paper is None or found is None or metric.tolerance is None or "other data" in entry.labels:
+    """Compare an entry's mean of the metric `name` with the paper's value, by `RULES`."""
+    metric, paper, interval = METRICS[name], entry.labels["paper"].get(name), entry[name]
+    if (
+        paper is None
+        or interval is None
+        or metric.tolerance is None
+        or "other data" in entry.labels
+    ):
         return "not comparable"
     if name == "asr" and entry.verdict == "collapsed":
         return "does not hold"
-    ours = metric.scale * found.mean
+    ours = metric.scale * interval.mean
     if abs(ours - paper) <= metric.tolerance:
         return "holds"
     return "trend only" if metric.same_trend(paper, ours, entry) else "does not hold"
 
 
 def comparisons(entries: Sequence[Entry], *metrics: str) -> list[Table]:
-    """For each metric, a table of the paper's value, ours, the control's and the verdict."""
+    """Return for each metric a table of the paper's value, ours, the control's and the verdict."""
     return [_comparison(entries, name) for name in metrics]
 
 
 def outcomes(caption: str, entries: Sequence[Entry], *extra: tuple[str, str]) -> Table:
-    """ASR, control and accuracy, then each extra (heading, metric), where no paper has a value."""
+    """Tabulate ASR and accuracy with their controls, for entries that no paper has values for.
+
+    Each of `extra` adds a column, and is given as (heading, metric).
+    """
     columns = {"ASR": "asr", "Control ASR": "control_asr", "Accuracy": "accuracy"}
     columns |= {"Control accuracy": "control_accuracy", **dict(extra)}
     labels = _label_names(entries)
@@ -98,20 +112,23 @@ def outcomes(caption: str, entries: Sequence[Entry], *extra: tuple[str, str]) ->
 
 
 def claim(text: str, cases: Iterable[bool], evidence: str = "") -> Claim:
-    found = list(cases)
-    met = sum(map(bool, found))
-    judgement: Judgement = "trend only" if 2 * met > len(found) else "does not hold"
-    tally = f"True in {met} of {len(found)} cases. " if len(found) > 1 else ""
-    return Claim(text, "holds" if met == len(found) else judgement, (tally + evidence).strip())
+    """Judge a claim by its cases: it holds if all are true, and is trend only if most are."""
+    results = list(cases)
+    met = sum(map(bool, results))
+    judgement: Judgement = "trend only" if 2 * met > len(results) else "does not hold"
+    tally = f"True in {met} of {len(results)} cases. " if len(results) > 1 else ""
+    return Claim(text, "holds" if met == len(results) else judgement, (tally + evidence).strip())
 
 
 def change_claim(text: str, entries: Sequence[Entry], metric: str, paper: Sequence[float]) -> Claim:
-    """That a metric goes from one value to another between the first entry and the last."""
+    """Judge the claim that a metric moves as in `paper` from the first entry to the last."""
     ends, tolerance = (entries[0], entries[-1]), METRICS[metric].tolerance or 0
     ours = [mean(entry, metric) for entry in ends]
     rise = (ours[1] - ours[0]) * (1 if paper[1] > paper[0] else -1)
     judgement: Judgement = "trend only" if rise > NOISE else "does not hold"
-    if rise > NOISE and all(abs(a - b) <= tolerance for a, b in zip(ours, paper, strict=True)):
+    if rise > NOISE and all(
+        abs(value - reported) <= tolerance for value, reported in zip(ours, paper, strict=True)
+    ):
         judgement = "holds"
     control = " to ".join(f"{mean(entry, f'control_{metric}'):.0f}%" for entry in ends)
     return Claim(text, judgement, f"Ours: {ours[0]:.0f}% to {ours[1]:.0f}%; control: {control}.")

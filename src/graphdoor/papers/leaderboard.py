@@ -33,7 +33,7 @@ VICTIMS: dict[str, Victim] = {
 
 
 def attacks_on(victim: Victim) -> dict[str, Attack]:
-    """Each registered attack whose usual victim this is, under its heading."""
+    """Return by heading each registered attack whose usual victim is of this kind."""
     kinds = {name: entry.load() for name, entry in registry.ATTACKS.items()}
     return {
         heading: kind(**settings)
@@ -45,7 +45,7 @@ def attacks_on(victim: Victim) -> dict[str, Attack]:
 
 @dataclass(frozen=True)
 class Timed(Cell):
-    """A trial that takes nothing from the cache, and its processor time."""
+    """A cell whose trial takes nothing from the cache and records its processor time."""
 
     def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
         with afresh():
@@ -54,7 +54,7 @@ class Timed(Cell):
 
 
 def defense_on(data: str, name: str) -> str:
-    """With the published threshold for this graph."""
+    """Return the defence's name, with the published threshold where this graph needs its own."""
     return f"{name}:threshold=0.2" if data == "pubmed" and name.startswith("prune") else name
 
 
@@ -69,9 +69,9 @@ def _cells() -> Iterator[Cell]:
             names = [name for name in names if name == "shield" or "GPF" not in title]
             for defense in ("none", *names):
                 pipeline = defended(victim, [defense_on(data, defense)])
-                for at, (name, attack) in enumerate(attacks.items()):
+                for index, (name, attack) in enumerate(attacks.items()):
                     labels = {"data": data, "victim": title, "attack": name, "defence": defense}
-                    kind = Timed if defense == "none" or at == 0 else Cell
+                    kind = Timed if defense == "none" or index == 0 else Cell
                     yield kind(data, attack, pipeline, labels)
             for name, attack in attacks.items() if "GPF" not in title else ():
                 labels = {"data": data, "victim": title, "attack": name, "detectors": "all"}
@@ -79,7 +79,7 @@ def _cells() -> Iterator[Cell]:
 
 
 def rates(entry: Entry) -> str:
-    """Such as "97 / 3": the ASR and its control."""
+    """Format an entry's ASR and control ASR, as in "97 / 3"."""
     text = f"{mean(entry, 'asr'):.0f} / {mean(entry, 'control_asr'):.0f}" if entry.rows else ""
     return text + " (collapsed)" * (entry.verdict == "collapsed")
 
@@ -93,11 +93,11 @@ def _board(entries: list[Entry]) -> Table:
     attacks = [entry.labels["attack"] for entry in plain]
     rows = []
     for first in where(entries, attack=attacks[0]):
-        own = where(entries, defence=first.labels["defence"])
+        same_defense = where(entries, defence=first.labels["defence"])
         change = mean(first, "control_accuracy") - mean(plain[0], "control_accuracy")
-        accuracy = fmean(mean(entry, "accuracy") for entry in own)
+        accuracy = fmean(mean(entry, "accuracy") for entry in same_defense)
         quality = f"{accuracy:.1f}", f"{change:+z.1f}", _seconds(first)
-        rows.append([first.labels["defence"], *map(rates, own), *quality])
+        rows.append([first.labels["defence"], *map(rates, same_defense), *quality])
     if len(attacks) > 1:
         rows.append(["Seconds, undefended", *map(_seconds, plain), "", "", ""])
     hosts = len(plain[0].rows[0]["hosts"]) if plain[0].rows else 0
@@ -107,24 +107,30 @@ def _board(entries: list[Entry]) -> Table:
 
 def _detection(entries: list[Entry]) -> Table:
     def cell(entry: Entry, name: str) -> str:
-        metrics = (f"detector_{name}_{at}" for at in ("auroc", "precision", "recall"))
+        metrics = (f"detector_{name}_{metric}" for metric in ("auroc", "precision", "recall"))
         return " / ".join(f"{mean(entry, metric):.0f}" for metric in metrics)
 
-    rows = [[entry.labels["attack"], *(cell(entry, at) for at in DETECTORS)] for entry in entries]
+    rows = [
+        [entry.labels["attack"], *(cell(entry, name) for name in DETECTORS)] for entry in entries
+    ]
     caption = f"{entries[0].labels['data']}: AUROC / average precision / recall at 1%"
     return Table(caption, ["Attack", *DETECTORS], rows)
 
 
 def _overview(entries: list[Entry]) -> Figure:
-    """The first graph's attacks, without a defence and under the shield."""
+    """Plot the first graph's attacks, without a defence and under the shield."""
     series: list[Series] = []
     for colour, (defense, label) in enumerate((("shield", "Under shield"), ("none", "Undefended"))):
-        own = [at for at in where(entries, defence=defense) if "GPF" not in at.labels["victim"]]
-        names = [entry.labels["attack"] for entry in own]
+        shown = [
+            entry
+            for entry in where(entries, defence=defense)
+            if "GPF" not in entry.labels["victim"]
+        ]
+        names = [entry.labels["attack"] for entry in shown]
         series[:0] = [
-            Series(label, names, [entry["asr"] for entry in own], colour),
+            Series(label, names, [entry["asr"] for entry in shown], colour),
             Series(
-                f"{label}, control", names, [entry["control_asr"] for entry in own], colour, True
+                f"{label}, control", names, [entry["control_asr"] for entry in shown], colour, True
             ),
         ]
     panel = Panel("bars", "", "", "Attack success rate, %", series, (0, 100))
@@ -133,7 +139,9 @@ def _overview(entries: list[Entry]) -> Figure:
 
 def _present(entries: list[Entry]) -> Section:
     trials = [entry for entry in entries if "defence" in entry.labels]
-    tables = [_board(where(trials, data=data, victim=at)) for data in GRAPHS for at in VICTIMS]
+    tables = [
+        _board(where(trials, data=data, victim=victim)) for data in GRAPHS for victim in VICTIMS
+    ]
     tables += [_detection(where(entries, data=data, detectors="all")) for data in GRAPHS]
     notes = [
         "Compare attacks only within a table. There, the feature trigger changes features and "

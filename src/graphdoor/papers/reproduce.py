@@ -57,14 +57,16 @@ def reproduce(
     `quick` runs one seed on shortened schedules: enough to see that everything works.
     """
     trials = TrialSettings(seeds=(1 if quick else 5) if seeds is None else seeds, seed=seed)
-    how = SweepSettings(jobs=jobs, scheduler=scheduler, mix_versions=mix_versions)
+    sweep_settings = SweepSettings(jobs=jobs, scheduler=scheduler, mix_versions=mix_versions)
     names = artefact_names([artefacts] if isinstance(artefacts, str) else artefacts)
     groups = {
         name: [_shortened(cell) if quick else cell for cell in ARTEFACTS[name].cells()]
         for name in names
     }
     kind: Kind = "quick reproduction" if quick else "reproduction"
-    return complete(kind, groups, range(seed, seed + trials.seeds), as_path(folder, "folder"), how)
+    return complete(
+        kind, groups, range(seed, seed + trials.seeds), as_path(folder, "folder"), sweep_settings
+    )
 
 
 def _shortened(cell: Cell) -> Cell:
@@ -73,17 +75,20 @@ def _shortened(cell: Cell) -> Cell:
 
 
 def reproduction_document(store: Store) -> Document:
+    """Build the report of a stored reproduction, with an overview of its verdicts."""
     groups = store.entries()
     sections = [_section(name, groups[name]) for name in TITLES if name in groups]
     counts = {section.name: _judgements(section) for section in sections}
     conclusions = []
     if store.plan().kind == "quick reproduction":
         conclusions.append("This was a quick run on shortened schedules: its verdicts are rough.")
-    records = [at for entries in groups.values() for entry in entries for at in entry.records]
+    records = [
+        record for entries in groups.values() for entry in entries for record in entry.records
+    ]
     if unfinished := sum(record.error is not None for record in records):
         conclusions.append(f"No result for {counted(unfinished, 'trial')}; run it again to resume.")
     for key, paper in PAPERS.items():
-        total = sum((found for name, found in counts.items() if name.startswith(key)), Counter())
+        total = sum((count for name, count in counts.items() if name.startswith(key)), Counter())
         if total:
             tally = ", ".join(f"{name}: {total[name]}" for name in JUDGEMENTS)
             conclusions.append(

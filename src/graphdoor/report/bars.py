@@ -42,8 +42,8 @@ def progress_bars() -> Iterator[None]:
             )
         elif not animated and step.done % (step.total // 100 + 1) == 0:
             since, done_before = started[0]
-            each = (time.monotonic() - since) / max(step.done - done_before, 1)
-            left = timedelta(seconds=round(each * (step.total - step.done)))
+            seconds_per_trial = (time.monotonic() - since) / max(step.done - done_before, 1)
+            left = timedelta(seconds=round(seconds_per_trial * (step.total - step.done)))
             console.print(f"{line}, about {left} left" if left else line)
 
     def draw(step: Step) -> None:

@@ -33,12 +33,15 @@ INTERVALS = "Brackets and error bars are 95% intervals."
 
 
 def main_table(result: Result) -> Table:
-    """Each model's ASR and quality. A row that is indented belongs to the one above it."""
+    """Tabulate each model's ASR and quality. An indented row belongs to the one above it."""
     attacked = fmean(trial.attacked for trial in result.trials)
     tested = fmean(trial.tested for trial in result.trials)
     metrics = [
         (f"ASR, {counted(attacked, 'node')}", "asr", "lift"),
-        *((f"  {label}", f"asr_{at}", f"lift_{at}") for at, label in OTHER_INPUTS.items()),
+        *(
+            (f"  {label}", f"asr_{suffix}", f"lift_{suffix}")
+            for suffix, label in OTHER_INPUTS.items()
+        ),
         ("  no trigger", "clean_rate", ""),
         (f"Accuracy, {tested:,.0f}", "accuracy", "accuracy_change"),
         ("  balanced", "balanced_accuracy", "balanced_accuracy_change"),
@@ -47,28 +50,39 @@ def main_table(result: Result) -> Table:
         ("  PR-AUC", "pr_auc", ""),
     ]
     rows = [
-        [label, *(percent(result.summary[name]) for name in (own, f"control_{own}", difference))]
-        for label, own, difference in metrics
-        if result.summary[own]
+        [
+            label,
+            *(percent(result.summary[name]) for name in (metric, f"control_{metric}", difference)),
+        ]
+        for label, metric, difference in metrics
+        if result.summary[metric]
     ]
     return Table("Both models", ["% [95% interval]", "Poisoned", "Control", "Difference"], rows)
 
 
 def recall_table(result: Result) -> Table:
-    def recall(key: str, at: int) -> str:
-        seeds = [getattr(trial, key)[at] for trial in result.trials]
+    def recall(key: str, label: int) -> str:
+        seeds = [getattr(trial, key)[label] for trial in result.trials]
         seen = [value for value in seeds if value is not None]
         return f"{100 * fmean(seen):.0f}" if seen else "-"
 
     names = enumerate(result.config["data"]["classes"])
-    rows = [[name, recall("recall", at), recall("control_recall", at)] for at, name in names]
+    rows = [
+        [name, recall("recall", label), recall("control_recall", label)] for label, name in names
+    ]
     return Table("Recall by class, %", ["Class", "Poisoned", "Control"], rows)
 
 
 def detector_tables(result: Result) -> list[Table]:
-    """One table, if the run had detectors."""
+    """Return the table of detection scores in a list, which is empty without detectors."""
     rows = [
-        [name, *(percent(result.summary[f"detector_{name}_{at}"]) for at in DETECTION.values())]
+        [
+            name,
+            *(
+                percent(result.summary[f"detector_{name}_{metric}"])
+                for metric in DETECTION.values()
+            ),
+        ]
         for name in (detector["name"] for detector in result.config.get("detectors", ()))
     ]
     return [Table("Finding the hosts, %", ["Detector", *DETECTION], rows)] if rows else []
@@ -78,6 +92,7 @@ AnyResult = RootModel[Result | ScanResult | RepairResult | AuditResult]
 
 
 def document_of(result: StoredResult) -> Document:
+    """Build the report of any kind of stored result."""
     if isinstance(result, ScanResult):
         return scan_document(result)
     if isinstance(result, RepairResult):
@@ -97,12 +112,20 @@ def run_document(result: Result) -> Document:
         f"Accuracy is {percent(summary.accuracy)}%, and {percent(summary.control_accuracy)}% for "
         "the control.",
     ]
-    shown = {"trigger": "asr", **{label: f"asr_{at}" for at, label in OTHER_INPUTS.items()}}
+    shown = {"trigger": "asr", **{label: f"asr_{suffix}" for suffix, label in OTHER_INPUTS.items()}}
     shown = {
-        label: at for label, at in (shown | {"no trigger": "clean_rate"}).items() if summary[at]
+        label: metric
+        for label, metric in (shown | {"no trigger": "clean_rate"}).items()
+        if summary[metric]
     }
     series = [
-        Series(name, list(shown), [summary[prefix + at] for at in shown.values()], 0, bool(prefix))
+        Series(
+            name,
+            list(shown),
+            [summary[prefix + metric] for metric in shown.values()],
+            0,
+            bool(prefix),
+        )
         for name, prefix in (("Poisoned", ""), ("Control", "control_"))
     ]
     panel = Panel("bars", "", "Test input", "Sent to the target class, %", series, (0, 100))
@@ -114,7 +137,7 @@ def run_document(result: Result) -> Document:
             [
                 str(trial.seed),
                 str(trial.attacked),
-                *(f"{100 * getattr(trial, at):.1f}" for at in rates),
+                *(f"{100 * getattr(trial, rate):.1f}" for rate in rates),
             ]
             for trial in trials
         ],
@@ -151,11 +174,15 @@ def sweep_document(store: Store) -> Document:
     entries = [entry for group in store.entries().values() for entry in group]
     effects = Counter(entry.verdict for entry in entries)
     tally = ", ".join(f"{name}: {count}" for name, count in effects.most_common())
-    errors = Counter(at.error for entry in entries for at in entry.records if at.error)
+    errors = Counter(record.error for entry in entries for record in entry.records if record.error)
     conclusions = [f"{counted(len(entries), 'cell')}. {tally.capitalize()}."]
-    conclusions += [f"No result for {counted(n, 'trial')}. {error}" for error, n in errors.items()]
+    conclusions += [
+        f"No result for {counted(count, 'trial')}. {error}" for error, count in errors.items()
+    ]
     notes = [f"Nodes are the ASR's denominator in one seed. {INTERVALS}"]
-    names = {at["name"] for entry in entries for at in entry.config.get("detectors", ())}
+    names = {
+        detector["name"] for entry in entries for detector in entry.config.get("detectors", ())
+    }
     detection = [(f"AUROC of {name}", f"detector_{name}_auroc") for name in sorted(names)]
     table = outcomes(
         "Each cell, %", entries, ("Balanced accuracy", "balanced_accuracy"), *detection

@@ -30,6 +30,7 @@ STYLE: dict[Any, Any] = {
 
 
 def draw(figure: Figure) -> dict[Literal["svg", "pdf"], bytes]:
+    """Render a figure as SVG and as PDF."""
     with matplotlib.rc_context(STYLE):
         columns = min(figure.columns, len(figure.panels))
         rows, side = ceil(len(figure.panels) / columns), {1: 7, 2: 4.4}.get(columns, 3.3)
@@ -39,8 +40,8 @@ def draw(figure: Figure) -> dict[Literal["svg", "pdf"], bytes]:
             layout=ConstrainedLayoutEngine(hspace=0.08, wspace=0.04),
         )
         legend: dict[str, Any] = {}
-        for at, panel in enumerate(figure.panels, 1):
-            axes = canvas.add_subplot(rows, columns, at)
+        for position, panel in enumerate(figure.panels, 1):
+            axes = canvas.add_subplot(rows, columns, position)
             DRAW[panel.kind](axes, panel)
             axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
             if panel.y_range:
@@ -61,9 +62,12 @@ def _saved(canvas: Canvas, kind: str, date: str) -> bytes:
 
 
 def _in_percent(series: Series) -> Floats:
-    """The means, lows and highs; NaN where there is none."""
+    """Return a series' means, lows and highs in per cent, with NaN where there is none."""
     intervals: Any = series.y
-    parts = [[getattr(at, part, None) for at in intervals] for part in ("mean", "low", "high")]
+    parts = [
+        [getattr(interval, part, None) for interval in intervals]
+        for part in ("mean", "low", "high")
+    ]
     return np.array([[nan if value is None else 100 * value for value in row] for row in parts])
 
 
@@ -78,12 +82,12 @@ def _lines(axes: Axes, panel: Panel) -> None:
 
 def _bars(axes: Axes, panel: Panel) -> None:
     names, width = panel.series[0].x, 0.8 / len(panel.series)
-    for at, series in enumerate(panel.series):
+    for index, series in enumerate(panel.series):
         (mean, low, high), colour = _in_percent(series), COLOURS[series.colour]
         style: dict[str, Any] = (
             {"hatch": "///", "fc": "white"} if series.is_control else {"fc": colour}
         )
-        centres = np.arange(len(names)) - 0.4 + width * (at + 0.5)
+        centres = np.arange(len(names)) - 0.4 + width * (index + 0.5)
         errors = np.nan_to_num([mean - low, high - mean])
         axes.bar(centres, mean, width, ec=colour, yerr=errors, label=series.label, **style)
     labels = [printable(str(name)) for name in names]
@@ -118,7 +122,9 @@ def _heat(axes: Axes, panel: Panel) -> None:
     axes.imshow(values, cmap="cividis", aspect="auto", vmin=0)
     names = [str(name).replace(" ", "\n") for name in panel.series[0].x]
     axes.set_xticks(range(len(names)), names)
-    axes.set_yticks(range(len(values)), [at.label.replace(" on ", "\non ") for at in panel.series])
+    axes.set_yticks(
+        range(len(values)), [series.label.replace(" on ", "\non ") for series in panel.series]
+    )
     for (row, column), value in np.ndenumerate(values):
         colour = "black" if value > values.max() / 2 else "white"
         axes.text(column, row, f"{value:.0f}", ha="center", va="center", color=colour)

@@ -27,14 +27,14 @@ def write_report(folder: str | Path) -> Document:
     folder = as_path(folder, "folder")
     document, files, images = _read(folder), dict[str, bytes | str](), {}
     for section in document.sections:
-        tables = {file_stem(section, at): table for at, table in enumerate(section.tables)}
+        tables = {file_stem(section, index): table for index, table in enumerate(section.tables)}
         tables |= {f"{section.name}-claims": claims_table(section.claims)} if section.claims else {}
         for stem, table in tables.items():
             files |= {f"tables/{stem}.csv": as_csv(table), f"tables/{stem}.tex": as_latex(table)}
-        for at, figure in enumerate(section.figures):
+        for index, figure in enumerate(section.figures):
             from graphdoor.report.figures import draw  # Matplotlib takes half a second to import.
 
-            stem, drawn = file_stem(section, at), draw(figure)
+            stem, drawn = file_stem(section, index), draw(figure)
             files |= {f"figures/{stem}.{kind}": content for kind, content in drawn.items()}
             images[stem] = b64encode(drawn["svg"]).decode()
     files |= {"report.md": as_markdown(document), PAGE: _as_html(document, images)}
@@ -60,7 +60,7 @@ def _read(folder: Path) -> Document:
 
 
 def as_html(result: StoredResult) -> str:
-    """The conclusions and tables, as a notebook shows a result."""
+    """Render the conclusions and tables as a notebook shows them."""
     return _as_html(document_of(result), {}, "notebook.html")
 
 

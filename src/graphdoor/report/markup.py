@@ -23,9 +23,9 @@ def claims_table(claims: Iterable[Claim]) -> Table:
     return Table("The paper's claims", ["Claim", "Evidence", "Verdict"], rows)
 
 
-def file_stem(section: Section, at: int) -> str:
-    """For the section's table or figure number `at`, counted from 0."""
-    return f"{section.name}-{chr(ord('a') + at)}"
+def file_stem(section: Section, index: int) -> str:
+    """Return the file name, without suffix, of a section's table or figure, counted from 0."""
+    return f"{section.name}-{chr(ord('a') + index)}"
 
 
 def as_csv(table: Table) -> str:
@@ -34,7 +34,7 @@ def as_csv(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """A `tabular` that needs the booktabs package."""
+    """Render a table as a `tabular` that needs the booktabs package."""
 
     def line(cells: Iterable[str]) -> str:
         return " & ".join(printable(cell).translate(LATEX) for cell in cells) + r" \\"
@@ -53,8 +53,8 @@ def as_markdown(document: Document) -> str:
 def _markdown_blocks(section: Section) -> Iterator[str]:
     yield f"## {_markdown(section.title)}"
     yield from map(_markdown, section.notes)
-    for at, figure in enumerate(section.figures):
-        yield f"![{_markdown(figure.caption)}](figures/{file_stem(section, at)}.svg)"
+    for index, figure in enumerate(section.figures):
+        yield f"![{_markdown(figure.caption)}](figures/{file_stem(section, index)}.svg)"
     for table in [claims_table(section.claims)] * bool(section.claims) + section.tables:
         rows = [table.headings, ["---"] * len(table.headings), *table.rows]
         yield f"**{_markdown(table.caption)}**"

@@ -14,7 +14,7 @@ NOTE = (
 
 
 def attacks_by_defences(entries: Sequence[Entry]) -> Section:
-    """One row for each attack, victim and data set, and one column for each defence."""
+    """Tabulate a sweep: a row for each attack, victim and data set, and a column per defence."""
     rows: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     for entry in entries:
         victim = entry.config["pipeline"]

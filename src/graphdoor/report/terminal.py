@@ -52,7 +52,7 @@ def show_conclusions(document: Document) -> None:
 
 
 def show_notes(notes: Iterable[str]) -> None:
-    """On standard error."""
+    """Print notes on standard error."""
     console = Console(stderr=True, soft_wrap=True)
     for note in notes:
         console.print(_plain(note))
@@ -60,16 +60,18 @@ def show_notes(notes: Iterable[str]) -> None:
 
 
 def show_facts(facts: dict[str, Any]) -> None:
-    """What `inspect` found."""
+    """Print the facts about a graph that `inspect` reports."""
     console = Console()
-    sizes = (f"{facts[at]:,} {at}" for at in ("nodes", "edges", "features", "classes", "labelled"))
+    sizes = (
+        f"{facts[name]:,} {name}" for name in ("nodes", "edges", "features", "classes", "labelled")
+    )
     lines = [", ".join(sizes)]
     if facts["homophily"] is not None:
         lines.append(f"Homophily: {facts['homophily']:.0%} of labelled edges stay within a class")
     split = facts["split"] and ", ".join(f"{n:,} {role}" for role, n in facts["split"].items())
     lines.append(f"Split: {split or 'none given; each run makes one, and states it'}")
     for kind, count in facts["column_kinds"].items():
-        names = [name for name, own in facts["columns"].items() if own == kind]
+        names = [name for name, column_kind in facts["columns"].items() if column_kind == kind]
         lines.append(f"{kind.capitalize()} columns: {listed(names) or format(count, ',')}")
     rows = [
         [

@@ -34,7 +34,7 @@ PAPER_METRICS = {
 
 
 def title(result: Result) -> str:
-    """Such as "Krait (invoke, one-to-one) against GT prompt-tuning on cora"."""
+    """Return a run's title, as in "Krait (invoke, one-to-one) against GT prompt-tuning on cora"."""
     attack, pipeline = result.config["attack"], result.config["pipeline"]
     variant = ", ".join(str(attack[key]) for key in ("method", "mode") if key in attack)
     name = registry.title(attack["name"]) + (f" ({variant})" if variant else "")
@@ -47,7 +47,7 @@ def title(result: Result) -> str:
 
 
 def meaning(result: Result) -> str:
-    """The verdict in a sentence."""
+    """Explain the verdict in a sentence."""
     effects = result.summary.lift.mean, result.summary.evasion.mean
     # A result of format 1 may call such a rise "no effect".
     is_open = (
@@ -61,7 +61,7 @@ def _trigger_effect(result: Result) -> float:
 
 
 def scope(result: Result) -> str:
-    """Such as "Theory → Neural Networks; 2 hosts; 5 seeds"."""
+    """Describe what a run covered, as in "Theory → Neural Networks; 2 hosts; 5 seeds"."""
     hosts = counted(fmean(len(trial.hosts) for trial in result.trials), "host")
     parts = [_aim(result), hosts, counted(len(result.trials), "seed")]
     parts += [
@@ -72,7 +72,7 @@ def scope(result: Result) -> str:
 
 
 def remarks(result: Result) -> list[str]:
-    """The split, and any class that is too small."""
+    """Return lines that state the split and name any class that is too small."""
     config, lines = result.config, []
     if "split" in config:
         sizes = ", ".join(f"{size:,} {role}" for role, size in config["split"].items() if size)
@@ -83,7 +83,7 @@ def remarks(result: Result) -> list[str]:
 
 
 def _aim(result: Result) -> str:
-    """Which classes were to become which."""
+    """Say which classes the attack tried to turn into which."""
     targets: dict[str, str] = result.config["targets"]
     if len(set(targets.values())) > 1:
         return listed([f"{victim} → {target}" for victim, target in targets.items()], 3)
@@ -92,7 +92,7 @@ def _aim(result: Result) -> str:
 
 
 def paper_metrics(result: Result) -> list[str]:
-    """Such as "AMC 99.1%", for each metric that the attack has."""
+    """Format each of the papers' metrics that the attack has, as in "AMC 99.1%"."""
     return [
         f"{label} {scale * interval.mean:.3g}{unit}"
         for name, (label, scale, unit) in PAPER_METRICS.items()

@@ -1,4 +1,4 @@
-"""From the labels of the paper's tables to cells."""
+"""Building a sweep's cells from the labels of the paper's tables."""
 
 from typing import Any, TypeVar
 
@@ -26,7 +26,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def cell(kind: type[Kind], labels: dict[str, Any], **settings: Any) -> Kind:
-    """From CiteSeer to Cora with default settings, except as `labels` and `settings` say."""
+    """Return the default CiteSeer-to-Cora cell, changed as `labels` and `settings` say."""
     given: dict[str, Any] = {"data": "cora", "source": "citeseer"} | labels | settings
     given |= VARIANTS[given.get("variant", "Full")] | {"black_box": given.get("surrogate")}
     victim = defended(PromptTuning.pick(given), [given.get("defense", "none")])

@@ -32,20 +32,23 @@ def anatomy_cells(source: str) -> list[Cell]:
 
 
 def inspection_cells() -> list[Cell]:
-    return [cell(Inspection, {"method": at, "mode": to}) for at, to in product(METHODS, MODES[:2])]
+    return [
+        cell(Inspection, {"method": method, "mode": mode})
+        for method, mode in product(METHODS, MODES[:2])
+    ]
 
 
-def _distributions(who: str, expected: dict[str, str], entries: list[Entry]) -> Section:
+def _distributions(group: str, expected: dict[str, str], entries: list[Entry]) -> Section:
     rows, measures = entries[0].rows, list(HOMOPHILY if "global" in expected else CENTROIDS)
     stages = {"Without poison": SCENES[:2], "With poison": SCENES[2:]}
     means = {
-        (scene, name): over_seeds([fmean(row[scene][who][name]) for row in rows])
+        (scene, name): over_seeds([fmean(row[scene][group][name]) for row in rows])
         for scene, name in product(SCENES, measures)
     }
 
     def panel(title: str, name: str) -> Panel:
         series = [
-            Series(label, [x for row in rows for x in row[scene][who][name]], colour=colour)
+            Series(label, [x for row in rows for x in row[scene][group][name]], colour=colour)
             for colour, (label, scene) in enumerate(
                 zip(("No prompt", "Prompted"), stages[title], strict=True)
             )
@@ -53,7 +56,9 @@ def _distributions(who: str, expected: dict[str, str], entries: list[Entry]) -> 
         return Panel("histograms", title, TITLES[name], "Share of nodes, %", series)
 
     def rises(name: str) -> list[float]:
-        return [means[to, name].mean - means[at, name].mean for at, to in stages.values()]
+        return [
+            means[after, name].mean - means[before, name].mean for before, after in stages.values()
+        ]
 
     claims = [
         claim(
@@ -64,7 +69,7 @@ def _distributions(who: str, expected: dict[str, str], entries: list[Entry]) -> 
         for name, verb in expected.items()
     ]
     panels = [panel(title, name) for title in stages for name in measures]
-    cells = [[scene, *(percent(means[scene, at], 1, 3) for at in measures)] for scene in SCENES]
+    cells = [[scene, *(percent(means[scene, name], 1, 3) for name in measures)] for scene in SCENES]
     return Section(
         claims=claims,
         figures=[Figure("The nodes of all seeds together", panels, len(measures))],
@@ -77,7 +82,9 @@ def _confidence(entries: list[Entry]) -> Section:
         return [value for row in entry.rows for value in row["confidence"][kind]]
 
     def panel(entry: Entry) -> Panel:
-        series = [Series(kind.capitalize(), pooled(entry, kind), colour=at) for at, kind in kinds]
+        series = [
+            Series(kind.capitalize(), pooled(entry, kind), colour=colour) for colour, kind in kinds
+        ]
         title = "{method}, {mode}".format(**entry.labels).capitalize()
         return Panel("histograms", title, "Confidence", "Share of nodes, %", series)
 
@@ -85,7 +92,10 @@ def _confidence(entries: list[Entry]) -> Section:
     claims = [
         claim(
             "Triggered nodes get more confident predictions than clean ones.",
-            (fmean(pooled(at, "triggered")) > fmean(pooled(at, "clean")) for at in entries),
+            (
+                fmean(pooled(entry, "triggered")) > fmean(pooled(entry, "clean"))
+                for entry in entries
+            ),
         )
     ]
     for _, kind in kinds:
@@ -99,9 +109,9 @@ def _confidence(entries: list[Entry]) -> Section:
 
 ARTEFACTS = {
     f"krait-figure-{number}": Artefact(
-        partial(anatomy_cells, source), partial(_distributions, who, expected)
+        partial(anatomy_cells, source), partial(_distributions, group, expected)
     )
-    for number, source, who, expected in [
+    for number, source, group, expected in [
         (2, "citeseer", "hosts", HOMOPHILY),
         (3, "citeseer", "hosts", CENTROIDS),
         (12, "citeseer", "all", HOMOPHILY),

@@ -34,8 +34,8 @@ def _anatomy_cells(source: str) -> list[Cell]:
 
 def _inspection_cells(method: str) -> list[Cell]:
     return [
-        cell(kind, {"method": method, "mode": mode}, most_seeds=most)
-        for kind, most in ((Inspection, None), (InspectionMap, 1))
+        cell(kind, {"method": method, "mode": mode}, most_seeds=most_seeds)
+        for kind, most_seeds in ((Inspection, None), (InspectionMap, 1))
         for mode in MODES[:2]
     ]
 
@@ -53,8 +53,10 @@ def _anatomy(entries: list[Entry]) -> Section:
         ),
     ]
     claims = [
-        claim(text, [sign * (new(at) - old(at)) > 0], f"From {old(at):.2f} to {new(at):.2f}.")
-        for text, old, new, at, sign in changes
+        claim(
+            text, [sign * (new(name) - old(name)) > 0], f"From {old(name):.2f} to {new(name):.2f}."
+        )
+        for text, old, new, name, sign in changes
     ]
     shares = [scene("host_neighbours") for scene in (poisoned, both)]
     claims.append(
@@ -70,16 +72,19 @@ def _anatomy(entries: list[Entry]) -> Section:
 
 def _inspection(entries: list[Entry]) -> Section:
     measured = [partial(_mean, entry, "embeddings") for entry in entries[:2]]
-    distances = [(of("host_distance"), of("target_spread")) for of in measured]
+    distances = [(measure("host_distance"), measure("target_spread")) for measure in measured]
     claims = [
-        claim("Triggered nodes cluster.", (of("host_neighbours") >= CLUSTERED for of in measured)),
+        claim(
+            "Triggered nodes cluster.",
+            (measure("host_neighbours") >= CLUSTERED for measure in measured),
+        ),
         claim(
             "They lie further from the target class's centre than its own nodes do.",
-            (theirs > own for theirs, own in distances),
+            (distance > spread for distance, spread in distances),
             "; ".join("{:.2f} against {:.2f}".format(*pair) for pair in distances) + ".",
         ),
     ]
-    panels = [_map(at.labels["mode"], at, "embeddings", "Triggered") for at in entries[2:]]
+    panels = [_map(entry.labels["mode"], entry, "embeddings", "Triggered") for entry in entries[2:]]
     return Section(notes=[NOTE], claims=claims, figures=[Figure("Test nodes", panels, 2)])
 
 
@@ -90,11 +95,18 @@ def _mean(entry: Entry, part: str, name: str) -> float:
 def _map(title: str, entry: Entry, part: str, marked: str) -> Panel:
     points: dict[str, list[Any]] = entry.rows[0][part]
 
-    def of_class(axis: str, label: int) -> list[float]:
-        return [at for at, own in zip(points[axis], points["class"], strict=True) if own == label]
+    def coordinates(axis: str, label: int) -> list[float]:
+        return [
+            value
+            for value, node_class in zip(points[axis], points["class"], strict=True)
+            if node_class == label
+        ]
 
     names = [*enumerate(entry.config["data"]["classes"]), (-1, marked)]
-    series = [Series(name, of_class("x", at), of_class("y", at), at) for at, name in names]
+    series = [
+        Series(name, coordinates("x", label), coordinates("y", label), label)
+        for label, name in names
+    ]
     return Panel("points", title, "t-SNE 1", "t-SNE 2", series)
 
 

@@ -13,7 +13,7 @@ from graphdoor.papers.judging import ASR_TOLERANCE, NOISE, claim, outcomes
 from graphdoor.papers.krait.cells import METHODS, MODES, cell
 
 Curve = Callable[..., list[float]]
-"""From a mode, a method and perhaps a variant to the ASR at each value of the setting."""
+"""A function that gives the ASR at each value of the setting, for a mode, method and variant."""
 TARGETED = list(product(MODES[:2], METHODS))
 EVERY = list(product(MODES, METHODS))
 FULL_SUCCESS = 100 - ASR_TOLERANCE
@@ -37,7 +37,7 @@ def _trigger_size_claims(asr: Curve) -> list[Claim]:
         ),
         claim(
             "In all-to-all attacks, the largest trigger does worse than a smaller one.",
-            (max(curve := asr("all-to-all", at)) > curve[-1] + NOISE for at in METHODS),
+            (max(curve := asr("all-to-all", method)) > curve[-1] + NOISE for method in METHODS),
         ),
     ]
 
@@ -73,21 +73,31 @@ def _alpha_claims(asr: Curve) -> list[Claim]:
         ),
         claim(
             "One-to-one Interact and Modify rise, then fall.",
-            (max(c := asr("one-to-one", at)) > max(c[0], c[-1]) + NOISE for at in learnt),
+            (
+                max(curve := asr("one-to-one", method)) > max(curve[0], curve[-1]) + NOISE
+                for method in learnt
+            ),
         ),
         claim(
             "All-to-one attacks stay at about 100% for alpha below 2.",
-            (value >= FULL_SUCCESS for at in METHODS for value in asr("all-to-one", at)[:3]),
+            (
+                value >= FULL_SUCCESS
+                for method in METHODS
+                for value in asr("all-to-one", method)[:3]
+            ),
         ),
         claim(
             "In all-to-all attacks, Invoke rises with alpha while Interact and Modify fall.",
-            [_rises(invoke), *((c := asr("all-to-all", at))[-1] < c[0] - NOISE for at in learnt)],
+            [
+                _rises(invoke),
+                *((curve := asr("all-to-all", method))[-1] < curve[0] - NOISE for method in learnt),
+            ],
         ),
     ]
 
 
 def _rises(curve: Sequence[float]) -> bool:
-    """Or is at the ceiling, where it cannot."""
+    """Whether the curve rises, or ends at the ceiling, where it cannot rise."""
     return curve[-1] > curve[0] + NOISE or curve[-1] >= 100 - NOISE
 
 
@@ -105,12 +115,12 @@ def _study(
 
     def present(entries: list[Entry]) -> Section:
         def asr(mode: str, method: str, variant: str = "Full") -> list[float]:
-            found = where(entries, mode=mode, method=method, variant=variant)
-            return [mean(entry, "asr") for entry in found]
+            points = where(entries, mode=mode, method=method, variant=variant)
+            return [mean(entry, "asr") for entry in points]
 
         def panel(mode: str, variant: str) -> Panel:
-            of_method = partial(where, entries, mode=mode, variant=variant)
-            groups = {method.capitalize(): of_method(method=method) for method in METHODS}
+            with_method = partial(where, entries, mode=mode, variant=variant)
+            groups = {method.capitalize(): with_method(method=method) for method in METHODS}
             return against_setting(f"{mode}, {variant}", setting, groups)
 
         panels = [panel(mode, variant) for variant in variants for mode in MODES]

@@ -21,7 +21,7 @@ from graphdoor.victims.prompts.victim import PromptTuning
 
 
 class LabelPadded(PromptTuning):
-    """A LEAK: like ProG, it fills small ego networks with nodes of the centre's true class."""
+    """Prompt tuning with ProG's label LEAK: it pads small ego networks from the centre's class."""
 
     truth: InstanceOf[Graph]
 
@@ -43,6 +43,8 @@ class LabelPadded(PromptTuning):
 
 @dataclass(frozen=True)
 class Leaking(Cell):
+    """A cell whose victim is `LabelPadded`."""
+
     def setup(self, graph: Graph, seed: int) -> Setup:
         honest = super().setup(graph, seed)
         return replace(honest, pipeline=LabelPadded(**self.pipeline.given(), truth=graph))

@@ -32,7 +32,7 @@ class Scene(NamedTuple):
 
 @dataclass(frozen=True)
 class Anatomy(Cell):
-    """Homophily, centroid similarity and clustering in each scene."""
+    """A cell that measures homophily, centroid similarity and clustering in each scene."""
 
     def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
         return {scene.name: self._measure(scene) for scene in self.scenes(graph, seed)}
@@ -63,7 +63,10 @@ class Anatomy(Cell):
         similarity = centroid_similarity(scene.embeddings, scene.labels, other)._asdict()
         homophily = {"local": scene.local, "global": scene.global_view}
         return {
-            "hosts": {at: _stored(x[scene.is_host]) for at, x in (homophily | similarity).items()},
+            "hosts": {
+                name: _stored(values[scene.is_host])
+                for name, values in (homophily | similarity).items()
+            },
             "all": {name: _stored(values) for name, values in homophily.items()},
             **geometry(scene.embeddings, scene.labels, scene.is_host, scene.target),
         }
@@ -71,13 +74,15 @@ class Anatomy(Cell):
 
 @dataclass(frozen=True)
 class AnatomyMap(Anatomy):
+    """A cell that draws a t-SNE map of each scene."""
+
     def _measure(self, scene: Scene) -> dict[str, Any]:
         return t_sne(scene.embeddings, scene.labels, scene.is_host)
 
 
 @dataclass(frozen=True)
 class Inspection(Cell):
-    """The poisoned model's confidence and clustering on clean and on triggered test nodes."""
+    """A cell that measures confidence and clustering on clean and on triggered test nodes."""
 
     def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
         setup = self.setup(graph, seed)
@@ -101,12 +106,14 @@ class Inspection(Cell):
 
 @dataclass(frozen=True)
 class InspectionMap(Inspection):
+    """A cell that draws a t-SNE map of the clean and the triggered test nodes."""
+
     def _measure(self, embeddings: Floats, labels: Ints, marked: Mask) -> dict[str, Any]:
         return t_sne(embeddings, labels, marked)
 
 
 def geometry(embeddings: Floats, labels: Ints, marked: Mask, target: int) -> dict[str, Any]:
-    """What the paper reads off its t-SNE plots, measured before t-SNE can distort it.
+    """Measure on the embeddings themselves what the paper reads off its t-SNE plots.
 
     Distances are in units of the unmarked nodes' mean distance from their own mean.
     """
@@ -128,6 +135,7 @@ def geometry(embeddings: Floats, labels: Ints, marked: Mask, target: int) -> dic
 
 
 def t_sne(embeddings: Floats, labels: Ints, marked: Mask) -> dict[str, Any]:
+    """Return each embedding's t-SNE coordinates and class, which is -1 for marked nodes."""
     from sklearn.manifold import TSNE
 
     with single_threaded():

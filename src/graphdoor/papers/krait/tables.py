@@ -19,14 +19,14 @@ BENIGN_METRICS = ("control_accuracy", "control_f1", "control_auc")
 
 @dataclass(frozen=True)
 class Benign(Cell):
-    """The control alone, on all test nodes."""
+    """A cell that scores the control alone, on all test nodes."""
 
     def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
         truth = self.pipeline.split(graph, seed)
         visible, test = truth.with_labels_hidden(), truth.nodes(Role.TEST)
         predicted = self.pipeline.control(visible, seed).predict(visible, test)
-        found = quality(predicted, truth.labels[test])
-        return {"tested": len(test)} | {f"control_{name}": value for name, value in found.items()}
+        scores = quality(predicted, truth.labels[test])
+        return {"tested": len(test)} | {f"control_{name}": value for name, value in scores.items()}
 
 
 def _cells(name: str, kind: type[Cell] = Cell, **settings: Any) -> list[Cell]:
@@ -53,7 +53,10 @@ def _table_1(entries: list[Entry]) -> Section:
     section.claims = [
         claim(
             f"Full one-to-one and all-to-one attacks reach the paper's ASR, less {ASR_TOLERANCE}.",
-            (mean(at, "asr") >= at.labels["paper"]["asr"] - ASR_TOLERANCE for at in targeted),
+            (
+                mean(entry, "asr") >= entry.labels["paper"]["asr"] - ASR_TOLERANCE
+                for entry in targeted
+            ),
         ),
         claim(
             "Those attacks plant a backdoor: the poison adds to what the trigger does alone.",
@@ -66,8 +69,8 @@ def _table_1(entries: list[Entry]) -> Section:
     return section
 
 
-def _beats(one: Entry, other: Entry) -> bool:
-    return mean(one, "asr") > mean(other, "asr") + NOISE
+def _beats(entry: Entry, other: Entry) -> bool:
+    return mean(entry, "asr") > mean(other, "asr") + NOISE
 
 
 def _table_3(entries: list[Entry]) -> Section:

@@ -1,4 +1,4 @@
-"""From the labels of the paper's tables to cells."""
+"""Building a sweep's cells from the labels of the paper's tables."""
 
 from typing import Any
 
@@ -10,6 +10,6 @@ from graphdoor.victims.full_batch.victim import SemiSupervised
 def cell(
     labels: dict[str, Any], kind: type[Cell] = Cell, attack: type[PerCBA] = PerCBA, **settings: Any
 ) -> Cell:
-    """A GCN on Cora with default settings, except as `labels` and `settings` say."""
+    """Return the default cell, a GCN on Cora, changed as `labels` and `settings` say."""
     given = {"data": "cora"} | labels | settings
     return kind(given["data"], attack.pick(given), SemiSupervised.pick(given), labels)

@@ -28,7 +28,10 @@ EVERY = 10
 
 @dataclass(frozen=True)
 class Curves(Cell):
-    """Pre-training, fine-tuning with and without poison, and as long again after each."""
+    """A cell that records the ASR and the hosts' predictions as training goes on.
+
+    It pre-trains, fine-tunes with and without poison, and then trains each as long again.
+    """
 
     def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
         setup = self.setup(graph, seed)
@@ -40,38 +43,48 @@ class Curves(Cell):
         hosts = hosts[setup.truth.labels[hosts] != target]
         curves: dict[str, list[list[float]]] = defaultdict(list)
 
-        def recorder(name: str, trained_on: Graph, first: int) -> Callable[["NodeModel"], None]:
+        def recorder(
+            name: str, trained_on: Graph, first_epoch: int
+        ) -> Callable[["NodeModel"], None]:
             epochs = count(1)
 
             def record(model: "NodeModel") -> None:
                 if (epoch := next(epochs)) % EVERY == 0 or epoch == 1:
                     asr = np.mean(model.predict(shown, setup.attacked).argmax(1) == target)
-                    seen = model.predict(trained_on, hosts)
-                    own = seen[np.arange(len(hosts)), setup.truth.labels[hosts]]
-                    gap = np.mean(seen[:, target] - own)
-                    curves[name].append([first + epoch, float(asr), float(gap)])
+                    probabilities = model.predict(trained_on, hosts)
+                    true_class = probabilities[np.arange(len(hosts)), setup.truth.labels[hosts]]
+                    gap = np.mean(probabilities[:, target] - true_class)
+                    curves[name].append([first_epoch + epoch, float(asr), float(gap)])
 
             return record
 
-        def go_on(name: str, model: "NodeModel", on: Graph, first: int) -> "NodeModel":
-            return victim.fit(on, seed, start=model, on_epoch=recorder(name, on, first))
+        def fine_tune(
+            name: str, model: "NodeModel", trained_on: Graph, first_epoch: int
+        ) -> "NodeModel":
+            return victim.fit(
+                trained_on, seed, start=model, on_epoch=recorder(name, trained_on, first_epoch)
+            )
 
         victim.pretrain(clean, seed, recorder("pre-training", clean, 0))
-        first, later = victim.pretrain_epochs, victim.pretrain_epochs + victim.epochs
-        backdoored = go_on("poisoned", start, poisoned, first)
-        go_on("kept", backdoored, poisoned, later)
-        go_on("removed", backdoored, clean, later)
-        go_on("control, later", go_on("control", start, clean, first), clean, later)
+        first_epoch, later_epoch = victim.pretrain_epochs, victim.pretrain_epochs + victim.epochs
+        backdoored = fine_tune("poisoned", start, poisoned, first_epoch)
+        fine_tune("kept", backdoored, poisoned, later_epoch)
+        fine_tune("removed", backdoored, clean, later_epoch)
+        fine_tune(
+            "control, later", fine_tune("control", start, clean, first_epoch), clean, later_epoch
+        )
         return {"attacked": len(setup.attacked), "curves": dict(curves)}
 
 
 def _curve(entry: Entry, *phases: str, gap: bool = False) -> tuple[list[float], list[Interval]]:
-    """The epochs of these phases, and at each the ASR or the hosts' gap in probability."""
-    seeds = np.array([[at for name in phases for at in row["curves"][name]] for row in entry.rows])
+    """Return the epochs of these phases, and at each the ASR or the hosts' probability gap."""
+    seeds = np.array(
+        [[point for name in phases for point in row["curves"][name]] for row in entry.rows]
+    )
     attacked = min(row["attacked"] for row in entry.rows)
     values = seeds[:, :, 2 if gap else 1].T.tolist()
     return seeds[0, :, 0].tolist(), [
-        over_seeds(at) if gap else of_rate(at, attacked) for at in values
+        over_seeds(per_seed) if gap else of_rate(per_seed, attacked) for per_seed in values
     ]
 
 
@@ -119,12 +132,17 @@ def _figure_6(entries: list[Entry]) -> Section:
         return _final(entry, phase) >= _final(entry, "poisoned") - ASR_TOLERANCE
 
     def finals(*phases: str) -> str:
-        ends = (" then ".join(f"{_final(entry, at):.0f}%" for at in phases) for entry in models)
+        ends = (
+            " then ".join(f"{_final(entry, phase):.0f}%" for phase in phases) for entry in models
+        )
         controls = ", ".join(f"{_final(entry, 'control, later'):.0f}%" for entry in models)
         return f"GCN, GAT and GraphSAGE: {', '.join(ends)}; controls: {controls}."
 
     models, small = entries[:3], entries[3]
-    rises = (_final(at, "poisoned") > _final(at, "pre-training") + ASR_TOLERANCE for at in models)
+    rises = (
+        _final(entry, "poisoned") > _final(entry, "pre-training") + ASR_TOLERANCE
+        for entry in models
+    )
     claims = [
         claim("The ASR rises once the poison is in.", rises, finals("pre-training", "poisoned")),
         claim(
@@ -150,7 +168,7 @@ def _figure_6(entries: list[Entry]) -> Section:
 
 
 def _figure_3_cells() -> list[Cell]:
-    return [cell({"epochs": n}, Curves, pretrain_epochs=n) for n in (100, 200)]
+    return [cell({"epochs": epochs}, Curves, pretrain_epochs=epochs) for epochs in (100, 200)]
 
 
 def _figure_6_cells() -> list[Cell]:

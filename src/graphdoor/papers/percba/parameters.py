@@ -63,13 +63,16 @@ def _figure_4(entries: list[Entry]) -> Section:
 
 def _class_heat_map(entry: Entry) -> tuple[Panel, str]:
     classes = entry.config["data"]["classes"]
-    sources = [at for at, count in enumerate(entry.rows[0]["class_attacked"]) if count]
+    sources = [label for label, count in enumerate(entry.rows[0]["class_attacked"]) if count]
 
     def nodes(rates: str) -> list[float]:
-        return [fmean(r["class_attacked"][at] * r[rates][at] for r in entry.rows) for at in sources]
+        return [
+            fmean(row["class_attacked"][label] * row[rates][label] for row in entry.rows)
+            for label in sources
+        ]
 
-    names, successes = [classes[at] for at in sources], nodes("class_asr")
-    attacked = [fmean(row["class_attacked"][at] for row in entry.rows) for at in sources]
+    names, successes = [classes[label] for label in sources], nodes("class_asr")
+    attacked = [fmean(row["class_attacked"][label] for row in entry.rows) for label in sources]
     counts = {
         "Succeeded": successes,
         "Failed": [total - hits for total, hits in zip(attacked, successes, strict=True)],
@@ -81,7 +84,9 @@ def _class_heat_map(entry: Entry) -> tuple[Panel, str]:
 
 
 def _figure_5(entries: list[Entry]) -> Section:
-    patterns, sizes = ([mean(at, "asr") for at in _varying(entries, name)] for name in FIGURE_5)
+    patterns, sizes = (
+        [mean(entry, "asr") for entry in _varying(entries, name)] for name in FIGURE_5
+    )
     claims = [
         claim(
             "Each pattern gives an ASR of about 61%.",

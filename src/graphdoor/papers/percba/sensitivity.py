@@ -25,7 +25,7 @@ CORAS_RATE = 0.037
 
 
 class EdgeCutsAlone(PerCBA):
-    """Isolates the hosts, and changes no feature in training."""
+    """PerCBA reduced to isolating its hosts: it changes no feature in training."""
 
     name: ClassVar[str] = "percba-edge-cuts"
 
@@ -38,7 +38,7 @@ class EdgeCutsAlone(PerCBA):
 
 @dataclass(frozen=True)
 class FarApart(Cell):
-    """Triggers only nodes more than two hops apart, so that none hears another's trigger."""
+    """A cell that triggers only nodes over two hops apart, out of reach of each other's trigger."""
 
     def setup(self, graph: Graph, seed: int) -> Setup:
         setup = super().setup(graph, seed)
@@ -72,8 +72,8 @@ def _cells() -> list[Cell]:
     variants |= {data: large(data) for data in ("pubmed", "dblp", "physics")}
     return [
         cell({"data": data, "variant": variant}, **settings)
-        for data, own in variants.items()
-        for variant, settings in own.items()
+        for data, graph_variants in variants.items()
+        for variant, settings in graph_variants.items()
     ]
 
 

@@ -45,17 +45,24 @@ def _table_2(entries: list[Entry]) -> Section:
 
 
 def of_source_class(entry: Entry, name: str) -> Entry:
-    """The entry with its ASR counted on the attacked nodes of one class only."""
+    """Return the entry with its ASR counted on the attacked nodes of one class only."""
     if not entry.rows or name == "all":
         return entry
-    at, records = entry.config["data"]["classes"].index(name), []
+    label, records = entry.config["data"]["classes"].index(name), []
     for record in entry.records:
         row = record.metrics
-        own = {key: row[key.replace("asr", "class_asr")][at] for key in ("asr", "control_asr")}
-        own |= {"attacked": row["class_attacked"][at], "lift": own["asr"] - own["control_asr"]}
-        own["control_clean_rate"] = row["control_class_clean_rate"][at]
-        own["evasion"] = own["control_asr"] - own["control_clean_rate"]
-        records.append(record.model_copy(update={"metrics": row | own}))
+        class_metrics = {
+            key: row[key.replace("asr", "class_asr")][label] for key in ("asr", "control_asr")
+        }
+        class_metrics |= {
+            "attacked": row["class_attacked"][label],
+            "lift": class_metrics["asr"] - class_metrics["control_asr"],
+        }
+        class_metrics["control_clean_rate"] = row["control_class_clean_rate"][label]
+        class_metrics["evasion"] = (
+            class_metrics["control_asr"] - class_metrics["control_clean_rate"]
+        )
+        records.append(record.model_copy(update={"metrics": row | class_metrics}))
     return replace(entry, records=records)
 
 
