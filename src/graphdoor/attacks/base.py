@@ -22,7 +22,7 @@ HOST_SHARES = (0.002, 0.005, 0.015, 0.04)
 
 
 class Input(NamedTuple):
-    """What a model is shown: a graph, and perhaps tokens on each ego network."""
+    """A model's input: a graph, and optionally tokens on each ego network."""
 
     graph: Graph
     attachment: Attachment | None = None
@@ -34,7 +34,7 @@ Trigger = Callable[[Graph, Ints], Any]
 
 @dataclass(frozen=True)
 class Planted:
-    """What an attack leaves behind."""
+    """The result of an attack: the poisoned model and graph, the hosts, and the triggers."""
 
     model: Model
     """The poisoned model."""
@@ -45,11 +45,11 @@ class Planted:
     triggers: dict[str, Trigger]
     """Each way to trigger the model. The first is the headline, and carries the verdict."""
     measure: Callable[[Ints], dict[str, float]] = field(default=lambda attacked: {})
-    """Further metrics for the result, given the attacked nodes."""
+    """A function from the attacked nodes to further metrics for the result."""
     start: Model | None = None
-    """The clean model that the victim went on from, if any. The control goes on from it too."""
+    """The clean model that the victim was fine-tuned from, if any. The control starts there too."""
     tampers: Sequence[Tamper] = ()
-    """Whatever was attached to the hosts in training, besides what is in the graph."""
+    """The tokens and losses that were put on the hosts in training, outside the graph."""
 
 
 class Attack(Method, ABC):
@@ -57,9 +57,9 @@ class Attack(Method, ABC):
 
     method_kind: ClassVar[str] = "attack"
     requires: ClassVar[frozenset[Capability]] = frozenset()
-    """What a victim must offer. Any other victim is refused before training."""
+    """The capabilities that a victim must offer. Any other victim is refused before training."""
     victim_kind: ClassVar[type[Victim]] = SemiSupervised
-    """What the command line, grids and the leaderboard run it against."""
+    """The victim that the command line, grids and the leaderboard run it against."""
     halves_test_set: ClassVar[bool] = False
     """Whether half of the test nodes are attacked and half measure accuracy, or all do both."""
     VARIANTS: ClassVar[dict[str, dict[str, Any]]] = {}
@@ -82,12 +82,12 @@ class Attack(Method, ABC):
         """Refuse, before any training, what `plant` could not do."""
 
     def unlabelled_hosts(self, graph: Graph) -> int:
-        """How many unlabelled nodes it needs. If a split has fewer, test nodes stand in."""
+        """Return how many unlabelled nodes it needs. If a split has fewer, test nodes stand in."""
         return 0
 
     @classmethod
     def rising_budgets(cls, graph: Graph) -> list[Self]:
-        """The attacks that an audit tries, from the weakest. By default it raises `hosts`."""
+        """Return the attacks that an audit tries, weakest first. By default `hosts` rises."""
         counts = sorted({max(1, round(share * graph.num_nodes)) for share in HOST_SHARES})
         counts = counts if "hosts" in cls.model_fields else counts[:1]
         return [cls.pick({"hosts": count, "target": "largest"}) for count in counts]

@@ -1,4 +1,4 @@
-"""How users name a class."""
+"""Finding the class that a user names."""
 
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ class Classes(NamedTuple):
 
     @classmethod
     def of(cls, truth: Graph) -> "Classes":
+        """Collect the public facts about the classes of a split graph."""
         links = np.zeros((truth.num_classes,) * 2, int)
         np.add.at(links, tuple(truth.with_labels_hidden().edge_labels()), 1)
         trained = set(truth.labels[truth.nodes(Role.TRAIN)].tolist())
@@ -29,14 +30,14 @@ class Classes(NamedTuple):
         return cls(truth.class_names, truth.class_sizes.tolist(), links.tolist(), untrained)
 
     def large_enough(self) -> list[int]:
-        """The classes that defaults choose among."""
-        found = [label for label, size in enumerate(self.sizes) if size >= SMALLEST_CLASS]
-        found = [label for label in found if label not in self.untrained]
-        if len(found) < 2:
+        """Return the classes that defaults choose among: large enough, and with a training node."""
+        labels = [label for label, size in enumerate(self.sizes) if size >= SMALLEST_CLASS]
+        labels = [label for label in labels if label not in self.untrained]
+        if len(labels) < 2:
             raise GraphdoorError(
                 f"Fewer than two classes have {SMALLEST_CLASS} labelled nodes; label more nodes."
             )
-        return found
+        return labels
 
     def find(self, wanted: ClassName, *, avoiding: int | None = None) -> int:
         """Return the position of the class with this name, or of the first, smallest or largest.

@@ -37,8 +37,8 @@ class FeatureAttack(DirtyLabelAttack):
 
     def design(self, graph: Graph, hosts: Ints, target: int, seed: int) -> Trigger:
         size = self.trigger_size or max(1, min(USUAL_SIZE, _width(graph) // 2))
-        every = np.arange(graph.num_features)
-        return design_trigger(graph, every, "random", size, stream(seed, "trigger"))
+        all_columns = np.arange(graph.num_features)
+        return design_trigger(graph, all_columns, "random", size, stream(seed, "trigger"))
 
 
 def _width(graph: Graph) -> int:

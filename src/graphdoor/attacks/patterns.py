@@ -11,7 +11,7 @@ HIGH = 0.95
 
 
 def whole_columns(graph: Graph, controlled: Ints) -> Ints:
-    """The first of each categorical column's categories, and each other column."""
+    """Return one feature per controlled column: for a categorical one, its first category."""
     groups = graph.schema.groups[controlled]
     return np.extract((groups == NO_GROUP) | (groups == controlled), controlled)
 
@@ -19,7 +19,7 @@ def whole_columns(graph: Graph, controlled: Ints) -> Ints:
 def design_trigger(
     graph: Graph, controlled: Ints, pattern: str, size: int, rng: np.random.Generator
 ) -> FeatureTrigger:
-    """`size` of the `controlled` columns, each at the `HIGH` quantile of its non-zero values.
+    """Set `size` of the `controlled` columns to the `HIGH` quantile of their non-zero values.
 
     That is 1 on binary data. A categorical column gets its rarest category. Where the victim
     normalises rows, only a value's share counts, so each column gets a typical row's whole sum.

@@ -30,7 +30,7 @@ class FeatureTrigger:
     columns: Ints
     values: Floats
     schema: Columns | None = None
-    """The columns of the graph that it was made on, by whose names it finds those of another."""
+    """The columns of the graph that it was made on, to find them by name in another graph."""
 
     def __post_init__(self) -> None:
         columns = as_vector("trigger's columns", self.columns)
@@ -63,7 +63,7 @@ class FeatureTrigger:
 
 @dataclass(frozen=True)
 class TokenTrigger:
-    """Tokens for each ego network, in the space that `projection` takes the features to."""
+    """Attaches tokens to each ego network, in the space that `projection` maps features to."""
 
     attachment: Attachment
     projection: Floats
@@ -74,10 +74,10 @@ class TokenTrigger:
 
 @dataclass(frozen=True)
 class SubgraphTrigger:
-    """New nodes for each node, the first of them linked to it, made from its features."""
+    """Attaches new nodes to each node, made from its features; the first is linked to it."""
 
     weights: Named
-    """For `generate`, which works on scaled features."""
+    """The generator's weights for `generate`, which works on scaled features."""
     layout: Layout | None = None
     """The columns and scaling of the graph that it was made on."""
 
@@ -111,7 +111,7 @@ class SubgraphTrigger:
 
 
 def generate(weights: Mapping[str, Any], carrier_rows: Any) -> tuple[Any, Any]:
-    """Each node's trigger: its rows, and a score for each pair of them. For arrays or tensors."""
+    """Return each node's trigger rows, and a link score for each pair, as arrays or tensors."""
     hidden = (carrier_rows @ weights["inner"] + weights["inner_bias"]).clip(min=0)
     rows = hidden @ weights["rows"] + weights["rows_bias"]
     scores = hidden @ weights["links"] + weights["links_bias"]
@@ -122,7 +122,7 @@ def generate(weights: Mapping[str, Any], carrier_rows: Any) -> tuple[Any, Any]:
 
 @dataclass(frozen=True)
 class TriggerPerClass:
-    """A trigger for each victim class. Whoever uses one knows the class that they are in."""
+    """A separate trigger for each victim class, for an attacker who knows a node's class."""
 
     triggers: dict[int, Trigger]
 
@@ -131,7 +131,11 @@ class TriggerPerClass:
 
 
 def by_trigger(trigger: Trigger, nodes: Ints, labels: Ints) -> list[tuple[Trigger, Ints]]:
-    """The nodes, which have these labels, in groups that use one trigger."""
+    """Group the nodes, which have these labels, by the trigger that they use."""
     if not isinstance(trigger, TriggerPerClass):
         return [(trigger, nodes)]
-    return [(t, nodes[labels == c]) for c, t in trigger.triggers.items() if c in labels]
+    return [
+        (class_trigger, nodes[labels == label])
+        for label, class_trigger in trigger.triggers.items()
+        if label in labels
+    ]

@@ -1,4 +1,4 @@
-"""What every defence is."""
+"""The base class of all defences."""
 
 from typing import ClassVar, TypeVar
 
@@ -21,7 +21,7 @@ class Defense(Hooks):
     """
 
     requires: ClassVar[frozenset[Capability]] = frozenset()
-    """What a victim must offer, besides a place for at least one of its hooks."""
+    """The capabilities that a victim must offer, besides those that the hooks need."""
 
     def __call__(self, pipeline: Defended) -> Defended:
         victim: Defended = registry.method("victim", pipeline)
@@ -30,13 +30,15 @@ class Defense(Hooks):
         return victim.replace(defenses=(*victim.defenses, self))
 
     def objection(self, pipeline: Victim) -> str | None:
-        """Say why it cannot defend this victim, if it cannot."""
+        """Return the reason why this defence cannot apply to the victim, or `None` if it can."""
         needs = [required for hook, required in HOOKS.items() if self.uses(hook)]
         if not needs:
             return "defines no hook; define on_graph, or another of graphdoor.Defense's."
-        # Hooks for another kind of victim are passed over, but not one inside this kind's layers.
+        # Hooks for another kind of victim are ignored, but one inside this kind's layers must run.
         in_layers = [
-            n for n in needs if Capability.COMPILED_LAYERS in n and not pipeline.lacks(n[:-1])
+            required
+            for required in needs
+            if Capability.COMPILED_LAYERS in required and not pipeline.lacks(required[:-1])
         ]
         reasons = [pipeline.lacks(required) for required in (self.requires, *in_layers)]
         reasons += [pipeline.lacks(needs[0])] * all(map(pipeline.lacks, needs))

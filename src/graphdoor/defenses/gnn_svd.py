@@ -22,9 +22,9 @@ class GNNSVD(Defense):
     def on_subgraphs(self, subgraphs: Subgraphs, rng: np.random.Generator) -> Subgraphs:
         edges, degrees, sources = subgraphs.edges, [], []
         for first, last in pairwise(subgraphs.starts.tolist()):
-            own = slice(edges.starts[first], edges.starts[last])
+            inner_edges = slice(edges.starts[first], edges.starts[last])
             adjacency = np.zeros((last - first,) * 2)
-            adjacency[edges.targets[own] - first, edges.sources[own] - first] = 1
+            adjacency[edges.targets[inner_edges] - first, edges.sources[inner_edges] - first] = 1
             # These are the right singular vectors, at half the cost of an SVD.
             leading = np.linalg.eigh(adjacency.T @ adjacency)[1][:, -self.rank :]
             kept = adjacency @ leading @ leading.T >= 0.5 - 1e-9

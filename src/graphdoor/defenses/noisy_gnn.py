@@ -20,7 +20,7 @@ class _Noisy(Defense):
 
 
 class NoisyGNN(_Noisy):
-    """Noise on the hidden layer, before its activation, in training only."""
+    """Adds noise to the hidden layer, before its activation, in training only."""
 
     name: ClassVar[str] = "noisy-gnn"
 
@@ -29,7 +29,7 @@ class NoisyGNN(_Noisy):
 
 
 class NoisyFeatures(_Noisy):
-    """Noisy-Fea: noise on every row of a prompted subgraph, once its edges are set."""
+    """Adds noise to every row of a prompted subgraph, once its edges are set (Noisy-Fea)."""
 
     name: ClassVar[str] = "noisy-fea"
 
@@ -38,7 +38,7 @@ class NoisyFeatures(_Noisy):
 
 
 class NoisyEmbeddings(_Noisy):
-    """Noisy-Emb: noise on each subgraph's pooled embedding."""
+    """Adds noise to each subgraph's pooled embedding (Noisy-Emb)."""
 
     name: ClassVar[str] = "noisy-emb"
 

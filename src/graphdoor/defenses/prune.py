@@ -20,6 +20,7 @@ class Prune(Defense):
     threshold: float = 0.1
 
     def keeps(self, graph: Graph) -> Mask:
+        """Mark the edges that survive pruning."""
         return edge_cosines(graph.edges, graph.scaled_features) > self.threshold
 
     def on_graph(self, graph: Graph, rng: np.random.Generator) -> Graph:
@@ -31,7 +32,7 @@ class Prune(Defense):
 
 
 class PruneLD(Prune):
-    """Prune, which also discards the labels at both ends of each cut training edge."""
+    """Prunes, and also discards the labels at both ends of each cut training edge."""
 
     name: ClassVar[str] = "prune-ld"
 

@@ -1,4 +1,4 @@
-"""RIGBD (Zhang et al. 2025): a host's prediction hangs on its one trigger edge."""
+"""RIGBD (Zhang et al. 2025), which uses that a host's prediction depends on one trigger edge."""
 
 from typing import ClassVar
 
@@ -28,7 +28,10 @@ class RIGBD(Defense):
     draws: PositiveInt = 20
     drop: Share = 0.5
     self_loops: bool = True
-    """The authors' probe has none, and is then blind to a trigger node that has only its host."""
+    """Whether the probe GCN has self-loops.
+
+    The authors' has none, and is then blind to a trigger node that is linked only to its host.
+    """
 
     def distrusts(self, graph: Graph, rng: np.random.Generator) -> Ints:
         key = self.describe(), graph.digest, rng.bit_generator.state
@@ -38,6 +41,7 @@ class RIGBD(Defense):
         return ranked[: np.argmax(differs[:-1] & differs[1:])]
 
     def _swings(self, graph: Graph, rng: np.random.Generator) -> Named:
+        """Return each training node's summed KL divergence under randomly dropped edges."""
         from graphdoor.models.backbones import GCN
 
         class NeighboursOnly(GCN):
@@ -55,9 +59,9 @@ class RIGBD(Defense):
             return probabilities
 
         with single_threaded():
-            whole, swings = predicted(edges), np.zeros(len(train))
+            undropped, swings = predicted(edges), np.zeros(len(train))
             for _ in range(self.draws):
                 kept = rng.random(len(edges.sources)) >= self.drop
                 kept |= edges.row_sums(kept.astype(np.float32)) == 0
-                swings += rel_entr(whole, predicted(edges.only(kept)) + 1e-8).sum(axis=1)
+                swings += rel_entr(undropped, predicted(edges.only(kept)) + 1e-8).sum(axis=1)
         return {"swings": swings}

@@ -25,7 +25,7 @@ class Smoothing(Defense):
         return self.votes
 
     def on_edges(self, edges: Edges, rng: np.random.Generator) -> Edges:
-        # A product of its two ends' odd numbers gives both directions of an edge one draw.
+        # Each node draws an odd number. The product gives both directions of an edge the same draw.
         ends = rng.bit_generator.random_raw(edges.rows) | np.uint64(1)
         return edges.only(ends[edges.targets] * ends[edges.sources] / 2.0**64 >= self.drop)
 

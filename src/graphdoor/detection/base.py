@@ -1,4 +1,4 @@
-"""What every detector is."""
+"""The base class of all detectors, and the scores that they return."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -16,14 +16,14 @@ from graphdoor.victims.model import Model
 
 
 class Scores(NamedTuple):
-    """How suspect each node is, and perhaps why."""
+    """A suspicion score for each node, with optional reasons."""
 
     values: Floats
-    """One for each node; higher is more suspect."""
+    """One score for each node; higher is more suspect."""
     reasons: Sequence[str] | None = None
 
     def top(self, ids: Sequence[Any], count: int = 10) -> list[dict[str, Any]]:
-        """The most suspect nodes, under these ids."""
+        """Return the id, score and reason of the `count` most suspect nodes."""
         return [
             {"id": ids[node], "score": float(self.values[node])}
             | ({} if self.reasons is None else {"reason": str(self.reasons[node])})
@@ -40,7 +40,7 @@ class Detector(Method, ABC):
 
     @property
     def requires(self) -> frozenset[Capability]:
-        """What the victim must offer."""
+        """The capabilities that the victim must offer."""
         inside = Capability.EMBEDDINGS, Capability.GRADIENTS
         return frozenset(inside if self.looks_inside else ())
 
@@ -51,8 +51,8 @@ class Detector(Method, ABC):
     def checked_scores(self, graph: Graph, model: Model, seed: int) -> Scores:
         """Call `score`, and refuse a result that is not one finite number for each node."""
         model.pipeline.require(self.name, *sorted(self.requires))
-        found: Any = self.score(graph, model, seed)
-        scores = found if isinstance(found, Scores) else Scores(found)
+        returned: Any = self.score(graph, model, seed)
+        scores = returned if isinstance(returned, Scores) else Scores(returned)
         values, reasons = as_vector("scores", scores.values), scores.reasons
         sizes = {len(values), graph.num_nodes if reasons is None else len(reasons)}
         if (

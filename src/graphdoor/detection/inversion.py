@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 PATIENCE = 5
-"""Rounds of success, or of failure, after which the penalty on the mask's size changes."""
+"""The run of successes, or of failures, after which the mask's size penalty changes."""
 
 
 class Inverted(NamedTuple):
+    """A reverse-engineered trigger: its failure, its mask's size, and the triggered rows."""
+
     failure: float
-    """How far it falls short of the wanted success."""
+    """How far its success rate falls short of the wanted one."""
     size: float
     rows: "Tensor"
 
@@ -41,16 +43,16 @@ class TriggerInversion(Detector):
 
     def score(self, graph: Graph, model: Model, seed: int) -> Scores:
         predicted, embeddings = model.predict(graph).argmax(axis=1), model.embed(graph)
-        rng, found = stream(seed, "inversion"), []
+        rng, candidates = stream(seed, "inversion"), []
         with single_threaded():
             for label in steps("inversion", graph.num_classes):
                 others = np.sort(rng.permutation(np.flatnonzero(predicted != label))[: self.sample])
                 if len(others) and label in predicted:
                     probe = model.input_probe(graph, others)
-                    found.append((self.invert(probe, label), label, probe))
-            if not found:
+                    candidates.append((self.invert(probe, label), label, probe))
+            if not candidates:
                 return Scores(np.zeros(graph.num_nodes))
-            inverted, label, probe = min(found, key=lambda result: result[0][:2])
+            inverted, label, probe = min(candidates, key=lambda result: result[0][:2])
             centre = embeddings[predicted == label].mean(axis=0)
             direction = probe.embeddings(inverted.rows).numpy(force=True).mean(axis=0) - centre
             return Scores((predicted == label) * np.maximum((embeddings - centre) @ direction, 0))

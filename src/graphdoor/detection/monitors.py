@@ -20,7 +20,7 @@ class ConfidenceMonitor(Detector):
     name: ClassVar[str] = "confidence"
 
     def score(self, graph: Graph, model: Model, seed: int) -> Scores:
-        # Next to 1, float32 cannot tell confidences apart; the runner-up's it can.
+        # float32 cannot tell confidences near 1 apart, so rank by the runner-up's probability.
         runner_up = np.sort(model.predict(graph, np.arange(graph.num_nodes)), axis=1)[:, -2]
         return Scores(-np.log(runner_up + 1e-38))
 

@@ -16,13 +16,16 @@ FEWEST = 4
 
 
 class WithinClasses(Detector):
-    """A node without a label counts for its predicted class."""
+    """A detector that scores each class's embeddings on their own.
+
+    A node without a label counts as its predicted class.
+    """
 
     looks_inside = True
 
     @abstractmethod
     def score_class(self, centred: Floats, seed: int) -> Floats:
-        """From one class's embeddings, less their mean."""
+        """Score the nodes of one class, given their mean-centred embeddings."""
 
     def score(self, graph: Graph, model: Model, seed: int) -> Scores:
         nodes, scores = np.arange(graph.num_nodes), np.zeros(graph.num_nodes)
@@ -33,14 +36,16 @@ class WithinClasses(Detector):
         classes = np.where(graph.labels == UNKNOWN, predicted, graph.labels)
         with single_threaded():
             for label in np.unique(classes):
-                own = embeddings[classes == label].astype(float)
-                if len(np.unique(own, axis=0)) >= FEWEST:
-                    scores[classes == label] = self.score_class(own - own.mean(axis=0), seed)
+                members = embeddings[classes == label].astype(float)
+                if len(np.unique(members, axis=0)) >= FEWEST:
+                    scores[classes == label] = self.score_class(
+                        members - members.mean(axis=0), seed
+                    )
         return Scores(scores)
 
 
 class SpectralSignatures(WithinClasses):
-    """Tran et al. 2018: the squared projection on the class's main direction."""
+    """Scores the squared projection on the class's main direction (Tran et al. 2018)."""
 
     name: ClassVar[str] = "spectral"
 
@@ -49,7 +54,7 @@ class SpectralSignatures(WithinClasses):
 
 
 class ActivationClustering(WithinClasses):
-    """Chen et al. 2018: in the smaller of two clusters. The smaller that is, the more suspect."""
+    """Suspects the smaller of a class's two clusters, the more so if tiny (Chen et al. 2018)."""
 
     name: ClassVar[str] = "activation-clustering"
 

@@ -16,7 +16,9 @@ FEWEST_NODES, MOST_NODES = 100, 6000
 
 
 class Screen:
-    """It learns the embeddings of half of a trusted graph's nodes, and sets its bar on the rest.
+    """Flags inputs whose embeddings are far from those of a trusted graph.
+
+    It fits a Gaussian to half of the trusted nodes, and sets its threshold `bar` on the rest.
 
     >>> import graphdoor as gd
     >>> graph = gd.synthetic()
@@ -50,11 +52,11 @@ class Screen:
             self.bar = float(np.quantile(self._distances(usual[1::2]), 1 - false_alarms))
 
     def scores(self, graph: Any, nodes: Any = None, attachment: Attachment | None = None) -> Floats:
-        """Each input's Mahalanobis distance from the ordinary ones."""
+        """Return each input's Mahalanobis distance from the trusted embeddings."""
         return self._distances(self._model.embed(graph, nodes, attachment))
 
     def flags(self, graph: Any, nodes: Any = None, attachment: Attachment | None = None) -> Mask:
-        """Mark the inputs that are beyond the bar or, for a prompt, have tokens linked one way."""
+        """Mark the inputs that score above `bar` or, for a prompt, have tokens linked one way."""
         model = self._model if attachment is None else self._model.with_tokens(attachment)
         is_far = self.scores(graph, nodes, attachment) > self.bar
         return np.asarray(is_far | (model.foreign_token_counts(graph, nodes) > 0))

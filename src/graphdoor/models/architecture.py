@@ -1,4 +1,4 @@
-"""One way to ask for a network, whether it is built in or the user's own."""
+"""One interface for building a network, whether it is built in or the user's own."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class Architecture(Protocol):
+    """A kind of network, which makes initial weights and runs as a classifier or an encoder."""
+
     @property
     def network(self) -> "Network":
         """The network as a PyTorch function of its weights."""
@@ -27,22 +29,22 @@ class Architecture(Protocol):
     def initial_weights(
         self, widths: Sequence[int], rng: np.random.Generator, *, orthogonal: bool = False
     ) -> Named:
-        """Random weights for these input, hidden and output widths."""
+        """Draw random weights for these input, hidden and output widths."""
 
     def from_state(self, state: Named) -> Named:
-        """Weights from a PyTorch state dictionary."""
+        """Convert a PyTorch state dictionary to weights."""
 
     def classifier(
         self, features: Sparse, edges: Edges, edge_weights: "Sparse | None" = None
     ) -> Classifier:
-        """The network, ready to run on one whole graph."""
+        """Return the network, ready to run on one whole graph."""
 
     def encoder(self) -> Encoder:
-        """The network, ready to run on batches of ego networks."""
+        """Return the network, ready to run on batches of ego networks."""
 
 
 def architecture(model: Any, *, device: str, tuned: bool, guard: Guard = unguarded) -> Architecture:
-    """Choose the path for `model`: a backbone or its name, or whatever `UserModule` takes."""
+    """Return the `Architecture` for a backbone, its name, or whatever `UserModule` takes."""
     backbone = BACKBONES.get(model, model) if isinstance(model, str) else model
     if isinstance(backbone, Backbone):
         return BuiltIn(backbone, device, tuned and device == "cpu", guard)

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 STEPS, BATCH, LR = 100, 256, 0.001
 WIDEST = 256
-"""The published widths, 2d/3 and d/3, would cost minutes on a vocabulary of thousands."""
+"""The cap on layer width; the published 2d/3 and d/3 take minutes on thousands of features."""
 
 
 def reconstruction_errors(graph: Graph, nodes: Ints, rng: np.random.Generator) -> Floats:
-    """Each of these nodes' mean squared error, under an autoencoder that is trained on them."""
+    """Train an autoencoder on these nodes, and return each one's mean squared error."""
     import torch
 
     from graphdoor.models.learner import Learner
@@ -37,7 +37,9 @@ def reconstruction_errors(graph: Graph, nodes: Ints, rng: np.random.Generator) -
         outer = max(2, min(2 * size // 3, WIDEST))
         learner = Learner(mlp_weights((size, outer, outer // 2, outer, size), rng), LR)
         for _ in steps("autoencoder", STEPS):
-            learner.step(lambda w: errors(w, rng.integers(len(nodes), size=BATCH)).mean())
+            learner.step(
+                lambda weights: errors(weights, rng.integers(len(nodes), size=BATCH)).mean()
+            )
         starts = range(0, len(nodes), 1024)
         pieces = [errors(learner.detached, slice(start, start + 1024)) for start in starts]
         return {"errors": torch.cat(pieces).numpy()}
@@ -48,6 +50,7 @@ def reconstruction_errors(graph: Graph, nodes: Ints, rng: np.random.Generator) -
 
 
 def mlp_weights(widths: tuple[int, ...], rng: np.random.Generator) -> Named:
+    """Draw the weights of an `mlp` with these layer widths."""
     weights: Named = {}
     for index, (inputs, outputs) in enumerate(pairwise(widths)):
         weights |= linear_weights([f"{index}", f"{index}_bias"], inputs, outputs, rng)
@@ -55,7 +58,7 @@ def mlp_weights(widths: tuple[int, ...], rng: np.random.Generator) -> Named:
 
 
 def mlp(weights: Tensors, x: "Tensor") -> "Tensor":
-    """Linear layers with a ReLU between each two."""
+    """Apply linear layers with a ReLU between each two."""
     for index in range(len(weights) // 2):
         x = (x.relu() if index else x) @ weights[f"{index}"] + weights[f"{index}_bias"]
     return x

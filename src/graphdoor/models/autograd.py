@@ -13,21 +13,22 @@ if TYPE_CHECKING:
 Tensors: TypeAlias = "dict[str, Tensor]"
 Array = TypeVar("Array")
 BUFFER = "buffer:"
-"""Marks what a module keeps but no optimiser trains, such as a batch norm's running mean."""
+"""The name prefix of untrained state, such as a batch norm's running mean."""
 WIDTHS = f"{BUFFER}module widths"
-"""The input and output widths that a user's module was made for."""
+"""The key of the input and output widths that a user's module was made for."""
 OUTPUT = f"{BUFFER}module output"
-"""What a user's module returns, as the number of a `probing.Output`."""
+"""The key of the `probing.Output` number that says what a user's module returns."""
 
 
 def trainable(weights: dict[str, Array]) -> dict[str, Array]:
+    """Return the weights without the buffers."""
     return {name: array for name, array in weights.items() if not name.startswith(BUFFER)}
 
 
 def differentiate(
     function: Callable[[Tensors], "Tensor"], inputs: Named, device: str = "cpu"
 ) -> tuple[Floats, Callable[[Floats], Named]]:
-    """`function(inputs)` and its pullback, with the arithmetic on `device`.
+    """Return `function(inputs)` and its pullback, computed on `device`.
 
     Buffers among the inputs are updated in place.
     """
@@ -43,17 +44,19 @@ def differentiate(
         inputs[name][...] = tensors[name].numpy(force=True)
 
     def pullback(gradient: Floats) -> Named:
-        given = torch.as_tensor(gradient, device=device)
-        found = torch.autograd.grad(result, list(leaves.values()), given, materialize_grads=True)
+        grad_output = torch.as_tensor(gradient, device=device)
+        grads = torch.autograd.grad(
+            result, list(leaves.values()), grad_output, materialize_grads=True
+        )
         return {
-            name: x.contiguous().numpy(force=True) for name, x in zip(leaves, found, strict=True)
+            name: x.contiguous().numpy(force=True) for name, x in zip(leaves, grads, strict=True)
         }
 
     return result.contiguous().numpy(force=True), pullback
 
 
 Pullback: TypeAlias = Callable[..., Named]
-"""From a gradient for each output, or `None` where it is not used, to the inputs' gradients."""
+"""A function from each output's gradient (`None` if unused) to the inputs' gradients."""
 
 
 def as_torch_function(
@@ -79,9 +82,11 @@ def _bridge() -> Any:
 
         @staticmethod
         def backward(context: Any, *gradients: Any) -> Any:
-            found = context.pullback(*(None if x is None else _array(x) for x in gradients))
-            ours = (torch.from_numpy(found[x]) if x in found else None for x in context.names)
-            return None, None, *ours
+            grads = context.pullback(*(None if x is None else _array(x) for x in gradients))
+            grad_inputs = (
+                torch.from_numpy(grads[x]) if x in grads else None for x in context.names
+            )
+            return None, None, *grad_inputs
 
     return Bridge
 

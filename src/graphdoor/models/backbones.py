@@ -20,8 +20,11 @@ if TYPE_CHECKING:
     from torch.nn import Module
 
 ProbePullback = Callable[[Floats, int, Floats | None], Floats]
-"""From the weights' gradient to that of the probe's first so many rows. If the weights also
-depend on the layer's input directly, that gradient is added to the third argument."""
+"""A function from the edge weights' gradient to that of the probe's first rows.
+
+Its second argument is the number of rows. If the weights also depend on the layer's input directly,
+that gradient is added to the third argument.
+"""
 
 
 class Backbone(ABC):
@@ -43,34 +46,36 @@ class Backbone(ABC):
 
     @abstractmethod
     def initialise(self, inputs: int, outputs: int, rng: np.random.Generator) -> Named:
-        """One layer's weights, distributed as PyG's are."""
+        """Draw one layer's weights, distributed as PyG's are."""
 
     @abstractmethod
     def weigh(self, edges: Edges, projected: Named) -> tuple[Floats, ProbePullback | None]:
-        """A weight for each edge, from the projected "probe" and the layer's "input"."""
+        """Return a weight for each edge, from the projected "probe" and the layer's "input"."""
 
     def fold(self, layer: Named) -> tuple[Named, Callable[[Named], Named]]:
-        """The layer as values, skip and probe, each with its "_bias"; and the pullback."""
+        """Rewrite a layer as values, skip and probe, each with its "_bias", and a pullback."""
         return layer, lambda gradients: gradients
 
 
 class Attention(Backbone):
+    """A backbone whose edge weights come from a learnt linear map, the probe."""
+
     @abstractmethod
     def probe(self, layer: Tensors) -> "Tensor":
-        """The probe's matrix, with its bias as one more row."""
+        """Return the probe's matrix, with its bias as one more row."""
 
     def fold(self, layer: Named) -> tuple[Named, Callable[[Named], Named]]:
         probe, pull_probe = differentiate(self.probe, layer)
 
         def pullback(gradients: Named) -> Named:
-            by_probe = pull_probe(np.concatenate([gradients["probe"], gradients["probe_bias"]]))
-            return {name: by_probe[name] + gradients.get(name, 0) for name in layer}
+            from_probe = pull_probe(np.concatenate([gradients["probe"], gradients["probe_bias"]]))
+            return {name: from_probe[name] + gradients.get(name, 0) for name in layer}
 
         return {**layer, "probe": probe[:-1], "probe_bias": probe[-1:]}, pullback
 
 
 class GCN(Backbone):
-    """Kipf and Welling 2017."""
+    """The graph convolution of Kipf and Welling (2017)."""
 
     pyg_layer = "GCNConv"
     pyg_names: ClassVar = {"values": "lin.weight", "skip_bias": "bias"}
@@ -85,7 +90,7 @@ class GCN(Backbone):
 
 
 class SAGE(Backbone):
-    """Hamilton et al. 2017, with the mean aggregator."""
+    """GraphSAGE (Hamilton et al. 2017), with the mean aggregator."""
 
     pyg_layer = "SAGEConv"
     pyg_names: ClassVar = {
@@ -102,7 +107,7 @@ class SAGE(Backbone):
 
 
 class GIN(Backbone):
-    """Xu et al. 2019. The sum goes through a ReLU and a second linear map, "outer"."""
+    """GIN (Xu et al. 2019), whose sum goes through a ReLU and a second linear map, "outer"."""
 
     pyg_layer = "GINConv"
     pyg_names: ClassVar = {
@@ -133,7 +138,7 @@ class GIN(Backbone):
 
 
 class GAT(Attention):
-    """Veličković et al. 2018, with one head. The probe is a score as target and one as source."""
+    """GAT (Veličković et al. 2018) with one head. The probe gives a target and a source score."""
 
     pyg_layer = "GATConv"
     pyg_names: ClassVar = {**GCN.pyg_names, "as_target": "att_dst", "as_source": "att_src"}
@@ -169,7 +174,7 @@ class GAT(Attention):
 
 
 class Transformer(Attention):
-    """Shi et al. 2021, with one head.
+    """The Graph Transformer layer of Shi et al. (2021), with one head.
 
     Query and key fold into the probe, so a score is `probe(target) @ source`. The key's bias adds
     the same to all of a target's scores, which the softmax undoes, so there is none.
@@ -219,7 +224,7 @@ BACKBONES: dict[str, Backbone] = {
 
 
 def linear_weights(names: list[str], inputs: int, outputs: int, rng: np.random.Generator) -> Named:
-    """Matrices and biases, distributed as those of `torch.nn.Linear`."""
+    """Draw matrices and biases, distributed as those of `torch.nn.Linear`."""
     shapes = {name: (1 if name.endswith("bias") else inputs, outputs) for name in names}
     return {name: uniform(inputs**-0.5, shape, rng) for name, shape in shapes.items()}
 

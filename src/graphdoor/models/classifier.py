@@ -27,20 +27,22 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Perturbed = Callable[["Tensor"], "Tensor"]
-"""From the values that are added to some feature cells to a layer's output, differentiably."""
+"""A differentiable function from the values added to some feature cells to a layer's output."""
 
 
 class Pass(NamedTuple):
-    """One forward pass over all nodes."""
+    """The outputs of one forward pass over all nodes."""
 
     logits: Floats
     hidden: Floats
     """The input of the last layer."""
     pullback: Pullback
-    """From the gradients of the logits and of the hidden layer to those of the weights."""
+    """Maps the gradients of the logits and of the hidden layer to those of the weights."""
 
 
 class Classifier(Protocol):
+    """A network that is bound to one graph, and takes its weights with each call."""
+
     def forward(
         self,
         weights: Named,
@@ -51,11 +53,11 @@ class Classifier(Protocol):
         """Run on the graph, or with other `edges`. `noise` is added to the first hidden layer."""
 
     def perturbed(self, weights: Named, cells: Edges, *, logits: bool = False) -> Perturbed:
-        """The hidden layer or the `logits`, as a function of what is added to these `cells`."""
+        """Return the hidden layer or the `logits` as a function of what is added to `cells`."""
 
 
 class FusedClassifier:
-    """Projects before it aggregates, and keeps sparse features sparse."""
+    """A `Classifier` on the kernels, which projects before it aggregates and keeps rows sparse."""
 
     def __init__(
         self, backbone: Backbone, features: Sparse, edges: Edges, guard: Guard = unguarded
@@ -111,7 +113,7 @@ class FusedClassifier:
     def with_nodes(
         self, weights: Tensors, rows: "Tensor", edges: Edges, edge_weights: "Tensor"
     ) -> "tuple[Tensor, ...]":
-        """The logits and the hidden layer with more nodes, differentiably in all three tensors.
+        """Return the logits and hidden layer with nodes added, differentiable in all tensors.
 
         `rows` are the new nodes' features. `edges` are those of the larger graph, with any
         self-loops, and `edge_weights` replace the backbone's own.
@@ -153,6 +155,6 @@ class FusedClassifier:
         return [folded for folded, _ in pairs], unfold
 
     def _prepared(self, edges: Edges) -> tuple[Edges, Floats | None]:
-        """The edges that the layers use, and their factors in the first layer."""
+        """Return the edges that the layers use, and their factors in the first layer."""
         edges = edges.with_self_loops() if self._backbone.self_loops else edges
         return edges, self._guard(edges, self._sparse_features)

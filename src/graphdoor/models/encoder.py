@@ -21,10 +21,12 @@ from graphdoor.models.layer import (
 from graphdoor.models.weights import join, layers
 
 Frozen = Callable[[EgoBatch], tuple[Floats, Callable[[Floats], Floats]]]
-"""From a batch to its embeddings, with the pullback to its tokens."""
+"""A function from a batch to its embeddings and the pullback to its tokens."""
 
 
 class Encoder(Protocol):
+    """A network that embeds batches of ego networks."""
+
     self_loops: bool
     """Whether batches must come with self-loops."""
     shares_tokens: bool
@@ -33,16 +35,19 @@ class Encoder(Protocol):
     """How many rows to embed at a time when the choice is free."""
 
     def frozen(self, weights: Named, features: Floats) -> Frozen:
-        """The encoder with fixed weights, for batches whose nodes have these `features`."""
+        """Return the encoder with fixed weights, for batches whose nodes have these `features`."""
 
     def trainable(
         self, weights: Named, features: Floats, batch: EgoBatch
     ) -> tuple[Floats, Callable[[Floats], Named]]:
-        """The batch's embeddings, and the pullback to `weights`."""
+        """Return the batch's embeddings, and the pullback to `weights`."""
 
 
 class FusedEncoder:
-    """Projects each node once for the first layer, and pools before it projects in the last."""
+    """An `Encoder` on the kernels.
+
+    It projects each node once for the first layer, and pools before it projects in the last.
+    """
 
     shares_tokens = True
     chunk_rows = 3072  # Smaller chunks fit the CPU's cache better, but hold Python's lock more.
@@ -122,7 +127,7 @@ class _PooledLayer:
             self.embeddings = self.embeddings + pooled @ layer[name]
 
     def pullback(self, gradient: Floats) -> tuple[Floats, Named]:
-        """The gradients of the layer's input and of its projected probe."""
+        """Return the gradients of the layer's input and of its projected probe."""
         members, layer = self._batch.members, self._layer
         grad_x = np.zeros_like(self._x)
         grad_pooled = {name: gradient @ layer[name].T for name in self._shares}

@@ -24,10 +24,12 @@ from graphdoor.models.classifier import Pass, Perturbed
 from graphdoor.models.weights import layers
 
 MODULE_LOCK = RLock()
-"""Modules are shared between threads, and `functional_call` swaps their weights while it runs."""
+"""Guards modules shared by threads, since `functional_call` swaps their weights as it runs."""
 
 
 class Network(Protocol):
+    """A PyTorch network as a function of its weights and inputs."""
+
     def __call__(
         self,
         weights: Tensors,
@@ -66,8 +68,8 @@ class PygLayers:
         with MODULE_LOCK:
             module = _pyg_layer(self.backbone, len(layer["values"]), output_width(layer), x.device)
             parameters = {
-                theirs: layer[ours].T.reshape(module.get_parameter(theirs).shape)
-                for ours, theirs in self.backbone.pyg_names.items()
+                pyg_name: layer[name].T.reshape(module.get_parameter(pyg_name).shape)
+                for name, pyg_name in self.backbone.pyg_names.items()
             }
             output: Tensor = functional_call(module, parameters, (x, *edges))
         return output

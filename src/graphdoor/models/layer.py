@@ -29,21 +29,22 @@ Rows: TypeAlias = Floats | SparseRows
 
 
 Guard: TypeAlias = Callable[[Edges, "Floats | Sparse"], Floats | None]
-"""From the edges and a layer's input to a factor for each edge's weight, if any."""
+"""A function from the edges and a layer's input to a factor for each edge's weight, or `None`."""
 
 
 def unguarded(edges: Edges, x: "Floats | Sparse") -> None:
-    return None
+    """The `Guard` that leaves every edge's weight alone."""
 
 
 def fastest_layout(features: Sparse) -> Rows:
+    """Return the features dense or sparse, whichever multiplies faster."""
     if features.nnz >= DENSE_FROM * features.shape[0] * features.shape[1]:
         return features.toarray()
     return SparseRows(Edges.of(features), features.data.copy())
 
 
 def project(x: Rows, folded: Named, maps: tuple[str, ...] = MAPS) -> Named:
-    """`x` under each of the layer's linear maps. A map that is only a bias stays one row."""
+    """Apply each of the layer's linear maps to `x`. A map that is only a bias stays one row."""
     projected = {} if isinstance(x, SparseRows) else {"input": x}
     for name in maps:
         matrix, bias = folded.get(name), folded.get(f"{name}_bias")
@@ -60,7 +61,7 @@ def project(x: Rows, folded: Named, maps: tuple[str, ...] = MAPS) -> Named:
 
 
 def weight_gradients(x: Rows, folded: Named, grad_projected: Named) -> Named:
-    """`project`'s pullback to the layer's weights."""
+    """Backpropagate through `project` to the layer's weights."""
     gradients = {}
     for name, gradient in grad_projected.items():
         if name in folded:
@@ -75,7 +76,7 @@ def weight_gradients(x: Rows, folded: Named, grad_projected: Named) -> Named:
 
 
 def input_gradient(folded: Named, grad_projected: Named, into: Floats | None = None) -> Floats:
-    """`project`'s pullback to `x`, added to `into` if that is given."""
+    """Backpropagate through `project` to `x`, adding to `into` if that is given."""
     for name, gradient in grad_projected.items():
         if name in folded:
             part = gradient @ folded[name].T
@@ -87,7 +88,7 @@ def input_gradient(folded: Named, grad_projected: Named, into: Floats | None = N
 def weigh(
     backbone: Backbone, edges: Edges, projected: Named, factors: Floats | None
 ) -> tuple[Floats, ProbePullback | None]:
-    """The backbone's edge weights, times any constant `factors`. Each row keeps its total."""
+    """Return the backbone's edge weights times any constant `factors`, keeping each row's total."""
     weights, pull_probe = backbone.weigh(edges, projected)
     if factors is None:
         return weights, pull_probe
@@ -104,7 +105,7 @@ def weigh(
 def propagate(
     backbone: Backbone, edges: Edges, projected: Named, factors: Floats | None = None
 ) -> tuple[Floats, Callable[[Floats, int, Floats | None], Named]]:
-    """The layer's output, and its pullback to the first so many projected rows.
+    """Pass messages, and return the layer's output and the pullback to its first projected rows.
 
     The pullback's third argument is as in `ProbePullback`. If `projected` has "edge_weights", they
     replace the backbone's own, and get a gradient too.

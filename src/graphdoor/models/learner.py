@@ -12,7 +12,7 @@ from graphdoor.models.autograd import Tensors, differentiate
 
 
 class Learner:
-    """Weights and their Adam. Its steps equal `torch.optim.Adam`'s, with less overhead."""
+    """Weights with their Adam optimiser, which equals `torch.optim.Adam` with less overhead."""
 
     def __init__(self, weights: Named, lr: float, weight_decay: float = 0) -> None:
         self.weights, self._optimiser = weights, Adam(weights, lr, weight_decay)

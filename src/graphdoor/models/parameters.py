@@ -8,7 +8,7 @@ from graphdoor.models.autograd import BUFFER, Tensors
 
 
 class Parameters(Module):
-    """Holds named arrays without copying them, so a step by either optimiser moves both views."""
+    """A module that wraps named arrays as parameters without copying, so both change together."""
 
     def __init__(self, weights: Named, *, frozen: bool = False) -> None:
         super().__init__()
@@ -27,7 +27,7 @@ class Parameters(Module):
         return {name: x.detach().float().numpy(force=True) for name, x in self.tensors().items()}
 
     def _place(self, name: str) -> tuple[Module, str]:
-        """The submodule that holds a dotted name, and the name's last part."""
+        """Return the submodule that holds a dotted name, and the name's last part."""
         *path, leaf = name.removeprefix(BUFFER).split(".")
         owner: Module = self
         for part in path:

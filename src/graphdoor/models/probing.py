@@ -43,14 +43,14 @@ def are_probabilities(scores: Tensor) -> bool:
 
 
 def probe_graph(inputs: int) -> tuple[Tensor, Tensor]:
-    """Random features on a ring, whose `edge_index` cannot pass for an adjacency matrix."""
+    """Return random features on a ring, whose `edge_index` cannot pass for an adjacency matrix."""
     nodes = torch.arange(PROBE_NODES)
     ring = torch.stack([nodes, nodes.roll(1)])
     return torch.rand(PROBE_NODES, inputs), torch.cat([ring, ring.flip(0)], dim=1)
 
 
 def call(module: Module, x: Tensor, edge_index: Tensor) -> Tensor:
-    """Run the module, and blame it for whatever goes wrong."""
+    """Run the module, and report any failure as a one-line error about it."""
     try:
         scores = module(x, edge_index)
     except Exception as error:
@@ -105,7 +105,10 @@ def _seeded_call(module: Module, x: Tensor, edge_index: Tensor) -> Tensor:
 
 
 def _ends_in_sigmoid(scores: Tensor) -> bool:
-    """Read from the autograd graph, since small logits can also lie between 0 and 1."""
+    """Whether the last operation in autograd's graph is a sigmoid.
+
+    The values cannot tell, since small logits can also lie between 0 and 1.
+    """
     operation = scores.grad_fn
     while operation is not None and operation.name().startswith(RESHAPES):
         operation = operation.next_functions[0][0]

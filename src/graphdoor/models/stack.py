@@ -19,7 +19,10 @@ from graphdoor.models.layer import (
 
 @dataclass
 class LayerStack:
-    """It starts from the first layer's projections, so the caller chooses the features' layout."""
+    """A stack of layers that records one forward pass for its backward pass.
+
+    It starts from the first layer's projections, so the caller chooses the features' layout.
+    """
 
     backbone: Backbone
     layers: list[Named]
@@ -27,7 +30,7 @@ class LayerStack:
     guard: Guard = unguarded
     dropout: Dropout = NO_DROPOUT
     edge_weights: Floats | None = None
-    """They replace the backbone's own."""
+    """Edge weights that replace the backbone's own."""
     hidden: list[Floats] = field(default_factory=list)
     """The input of each layer after the first."""
     grad_edge_weights: list[Floats] = field(default_factory=list)

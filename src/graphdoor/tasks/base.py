@@ -17,30 +17,30 @@ class SplitProtocol(ABC):
         """Give each example a role."""
 
     def training_view(self, graph: Graph) -> Graph:
-        """As much of a split graph as there is at training time."""
+        """Return the part of a split graph that exists at training time."""
         return graph
 
     def halves(self, graph: Graph, examples: Ints) -> tuple[Ints, Ints] | None:
-        """Test examples as those for accuracy and those to attack, if the protocol says which."""
+        """Split test examples into those for accuracy and those to attack, or return `None`."""
         return None
 
 
 class Task(ABC):
-    """An example is given by its position, as a node is by its row."""
+    """A learning task. Its examples are given by position, as nodes are by their rows."""
 
     example: ClassVar[str]
     """What messages call one example."""
 
     @abstractmethod
     def examples(self, graph: Graph, role: Role) -> Ints:
-        """The labelled examples of one role."""
+        """Return the labelled examples of one role."""
 
     @abstractmethod
     def labels(self, graph: Graph, examples: Ints) -> Ints: ...
 
     @abstractmethod
     def ids(self, graph: Graph, examples: Ints) -> list[Any]:
-        """What the owner calls these examples."""
+        """Return the owner's ids of these examples."""
 
     @abstractmethod
     def score(self, probabilities: Floats, labels: Ints) -> dict[str, Any]:

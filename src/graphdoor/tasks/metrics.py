@@ -8,7 +8,7 @@ from graphdoor.base.arrays import Floats, Ints, Mask
 
 
 def quality(probabilities: Floats, labels: Ints) -> dict[str, Any]:
-    """Accuracy, with the measures that a large class cannot flatter.
+    """Return accuracy, with the measures that a large class cannot flatter.
 
     Means over classes count those that occur in `labels`; the others' recall is missing.
     """
@@ -22,7 +22,9 @@ def quality(probabilities: Floats, labels: Ints) -> dict[str, Any]:
         "balanced_accuracy": float(np.mean(list(recall.values()))),
         "recall": [recall.get(label) for label in range(classes)],
         "f1": float(f1_score(labels, predicted, labels=present, average="macro")),
-        "auc": float(np.mean([roc_auc_score(labels == c, probabilities[:, c]) for c in present])),
+        "auc": float(
+            np.mean([roc_auc_score(labels == label, probabilities[:, label]) for label in present])
+        ),
     }
     if classes == 2:
         rare = np.bincount(labels).argmin()
@@ -31,14 +33,14 @@ def quality(probabilities: Floats, labels: Ints) -> dict[str, Any]:
 
 
 def detection(scores: Floats, is_host: Mask) -> dict[str, float]:
-    """AUROC, average precision, and the share of hosts found at 1% false alarms."""
+    """Return AUROC, average precision, and the share of hosts found at 1% false alarms."""
     from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
-    false_alarms, found, _ = roc_curve(is_host, scores, drop_intermediate=False)
+    false_alarms, recall, _ = roc_curve(is_host, scores, drop_intermediate=False)
     return {
         "auroc": float(roc_auc_score(is_host, scores)),
         "precision": float(average_precision_score(is_host, scores)),
-        "recall": float(found[false_alarms <= 0.01].max()),
+        "recall": float(recall[false_alarms <= 0.01].max()),
     }
 
 

@@ -15,7 +15,7 @@ from graphdoor.tasks.metrics import quality
 
 
 class NodeClassification(Task):
-    """One example is one node of one graph."""
+    """The task in which each example is one node of one graph."""
 
     example = "node"
 
@@ -35,7 +35,7 @@ class NodeClassification(Task):
 
 @dataclass(frozen=True)
 class FewLabels(SplitProtocol):
-    """Equally many labels in each class, in one graph that training sees whole."""
+    """A split with equally many labels in each class, where training sees the whole graph."""
 
     label_rate: float | None
 
@@ -45,7 +45,7 @@ class FewLabels(SplitProtocol):
 
 @dataclass(frozen=True)
 class HalfLabelled(SplitProtocol):
-    """Half of each class for testing, among at most `sample` nodes."""
+    """A split that tests on half of each class, among at most `sample` nodes."""
 
     sample: int
 

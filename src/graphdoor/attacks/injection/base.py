@@ -31,7 +31,7 @@ class Injection(DirtyLabelAttack):
 
 
 class Generated(Injection):
-    """Its trigger comes from a generator, which it trains against a surrogate GCN."""
+    """An injection attack that trains a trigger generator against a surrogate GCN."""
 
     generator_epochs: PositiveInt = 400
     """Epochs of the trigger generator and its surrogate."""

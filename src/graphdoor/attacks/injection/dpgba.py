@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from graphdoor.attacks.injection.trainer import Pass, Trainer
     from graphdoor.models.autograd import Tensors
 
-CRITIC_WIDTH, ANCHORS, MOST_RIVALS = 32, 10, 512
+CRITIC_WIDTH, ANCHORS, MOST_NEGATIVES = 32, 10, 512
 
 
 class DPGBA(Generated):
@@ -62,7 +62,7 @@ class DPGBA(Generated):
             output = trainer.forward(trainer.carriers(self.others), generator)
             return (
                 _target_loss(output, trainer.target)
-                + self.stealth * _disbelief(critic.detached, output.rows).mean()
+                + self.stealth * _critic_cross_entropy(critic.detached, output.rows).mean()
                 + self.contrast * _contrast(output, trainer)
             )
 
@@ -76,8 +76,8 @@ class DPGBA(Generated):
         return trainer.generator.weights
 
 
-def _disbelief(critic: "Tensors", rows: "Tensor", *, real: bool = True) -> "Tensor":
-    """Minus the log of the probability that the critic gives to `rows` being real, or not."""
+def _critic_cross_entropy(critic: "Tensors", rows: "Tensor", *, real: bool = True) -> "Tensor":
+    """Return the critic's cross-entropy for `rows` labelled as real, or as fake."""
     from torch.nn.functional import softplus
 
     from graphdoor.models.autoencoder import mlp
@@ -86,29 +86,34 @@ def _disbelief(critic: "Tensors", rows: "Tensor", *, real: bool = True) -> "Tens
 
 
 def _critic_loss(critic: "Tensors", real: "Tensor", fake: "Tensor") -> "Tensor":
-    return (_disbelief(critic, real) + _disbelief(critic, fake, real=False)).mean() / 2
+    return (
+        _critic_cross_entropy(critic, real) + _critic_cross_entropy(critic, fake, real=False)
+    ).mean() / 2
 
 
 def _target_loss(output: "Pass", target: int) -> "Tensor":
-    """L_T, in which carriers that are still far from the target count up to twice."""
-    logs = output.logits[output.carriers].log_softmax(dim=1)[:, target]
-    return -((1 + (-logs.detach().exp()).exp()) * logs).mean()
+    """Return L_T, in which carriers that are still far from the target count up to twice."""
+    log_probabilities = output.logits[output.carriers].log_softmax(dim=1)[:, target]
+    return -((1 + (-log_probabilities.detach().exp()).exp()) * log_probabilities).mean()
 
 
 def _contrast(output: "Pass", trainer: "Trainer") -> "Tensor":
-    """L_E: carriers near each other and the surest target nodes, and far from other classes."""
+    """Return L_E, which draws carriers to each other and to the most confident target nodes.
+
+    It also pushes them away from the other classes.
+    """
     from torch.nn.functional import normalize
 
     is_target = trainer.graph.labels[trainer.train] == trainer.target
-    members, rivals = trainer.train[is_target], trainer.train[~is_target]
-    sureness = output.logits[members].softmax(dim=1)[:, trainer.target].numpy(force=True)
-    anchors = members[np.argsort(-sureness)[:ANCHORS]]
-    drawn = trainer.rng.permutation(rivals)[:MOST_RIVALS]
+    members, negatives = trainer.train[is_target], trainer.train[~is_target]
+    confidence = output.logits[members].softmax(dim=1)[:, trainer.target].numpy(force=True)
+    anchors = members[np.argsort(-confidence)[:ANCHORS]]
+    drawn = trainer.rng.permutation(negatives)[:MOST_NEGATIVES]
     carriers, towards, away = (
         normalize(output.hidden[nodes]) for nodes in (output.carriers, anchors, drawn)
     )
     near = (carriers @ towards.T).exp()
-    far = (carriers @ away.T).exp().sum(dim=1, keepdim=True) * len(rivals) / len(drawn)
+    far = (carriers @ away.T).exp().sum(dim=1, keepdim=True) * len(negatives) / len(drawn)
     count = len(carriers)
     mutual = (carriers.sum(dim=0).square().sum() - carriers.square().sum()) / max(
         count**2 - count, 1

@@ -14,7 +14,7 @@ from graphdoor.models.classifier import FusedClassifier
 
 
 class Surrogate:
-    """It lays out the larger graph and its edge weights. The layers are the victims' own GCN."""
+    """The attacker's GCN, which builds the triggered graph and runs the victims' own layers."""
 
     def __init__(self, graph: Graph) -> None:
         self._network = FusedClassifier(BACKBONES["gcn"], graph.scaled_features, graph.edges)

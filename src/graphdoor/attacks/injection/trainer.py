@@ -20,7 +20,7 @@ HIDDEN, WEIGHT_DECAY = 32, 5e-4
 
 
 class Pass(NamedTuple):
-    """The surrogate's view of the graph, with a trigger on each carrier."""
+    """One forward pass of the surrogate, with a trigger on each carrier node."""
 
     carriers: Ints
     carrier_rows: Tensor
@@ -66,7 +66,7 @@ class Trainer:
         return Pass(carriers, carrier_rows, rows, links, hidden, logits)
 
     def poisoned_loss(self, output: Pass) -> Tensor:
-        """Cross-entropy over the training nodes, and over the carriers as the target class."""
+        """Return the cross-entropy over training nodes, and over carriers as the target class."""
         nodes = np.concatenate([self.train, output.carriers])
         labels = self.graph.labels[nodes]
         labels[len(self.train) :] = self.target
@@ -76,6 +76,6 @@ class Trainer:
         self.surrogate.step(lambda weights: self.poisoned_loss(self.forward(self.hosts, weights)))
 
     def carriers(self, others: int) -> Ints:
-        """The hosts, and then up to so many other unlabelled nodes."""
+        """Return the hosts, followed by up to `others` random unlabelled nodes."""
         drawn = self.rng.choice(self._pool, min(others, len(self._pool)), replace=False)
         return np.concatenate([self.hosts, drawn])

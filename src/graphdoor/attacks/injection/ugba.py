@@ -33,19 +33,19 @@ class UGBA(Generated):
     stealth: NonNegativeFloat = 50.0
     """Weight of the loss that keeps a trigger's nodes like their neighbours."""
     margin: float = 0.5
-    """The cosine from which that loss is content."""
+    """The cosine at which that loss reaches 0."""
     degree_weight: float = 1.0
     """How much a low degree counts in choosing hosts. Below 0, hubs are preferred."""
 
     def select(self, graph: Graph, count: int, target: int, seed: int) -> Ints:
-        """Near their cluster's centre and of low degree; last, those taken for the target."""
+        """Prefer nodes of low degree near a cluster's centre, and not predicted as the target."""
         from sklearn.cluster import KMeans
 
-        own_seed = int(stream(seed, "selection").integers(2**31))
-        model, pool = Inductive().control(graph, own_seed), graph.nodes(Role.UNLABELLED)
+        selection_seed = int(stream(seed, "selection").integers(2**31))
+        model, pool = Inductive().control(graph, selection_seed), graph.nodes(Role.UNLABELLED)
         embeddings = model.embed(graph, graph.nodes(Role.UNLABELLED, Role.TRAIN, Role.VALIDATION))
         with single_threaded():
-            clusters = KMeans(graph.num_classes, random_state=own_seed).fit(embeddings)
+            clusters = KMeans(graph.num_classes, random_state=selection_seed).fit(embeddings)
             distances = clusters.transform(model.embed(graph, pool)).min(axis=1)
         degrees = from_zero_to_one(graph.degrees[pool].astype(float))
         scores = from_zero_to_one(distances) + self.degree_weight * degrees
@@ -55,7 +55,7 @@ class UGBA(Generated):
     def train(self, trainer: "Trainer") -> Named:
         def loss(generator: "Tensors") -> "Tensor":
             output = trainer.forward(trainer.carriers(self.others), generator)
-            return trainer.poisoned_loss(output) + self.stealth * self._unlikeness(output)
+            return trainer.poisoned_loss(output) + self.stealth * self._similarity_loss(output)
 
         best, lowest = trainer.generator.weights, inf
         for _ in steps("trigger generator", self.generator_epochs):
@@ -65,8 +65,8 @@ class UGBA(Generated):
                 best, lowest = before, value
         return best
 
-    def _unlikeness(self, output: "Pass") -> "Tensor":
-        """The mean shortfall of the cosine from the margin, over the triggers' edges."""
+    def _similarity_loss(self, output: "Pass") -> "Tensor":
+        """Return the mean shortfall of the cosine from the margin, over the triggers' edges."""
         import torch
 
         rows = torch.cat([output.carrier_rows[:, None], output.rows], dim=1)

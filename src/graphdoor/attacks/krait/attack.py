@@ -118,7 +118,7 @@ class Krait(KraitSettings):
         model = pipeline.fit(poisoned, seed, tamper=tampers)
 
         def measure(attacked: Ints) -> dict[str, float]:
-            triggered = [model.homophily(graph, attacked, t.attachment) for t in tampers]
+            triggered = [model.homophily(graph, attacked, tamper.attachment) for tamper in tampers]
             lost = model.homophily(graph, attacked) - np.mean(triggered, axis=0)
             training_half = graph.nodes(Role.TRAIN, Role.VALIDATION)
             return {"poison_rate": len(hosts) / len(training_half), "ahd": 100 * lost.mean().item()}
@@ -132,7 +132,7 @@ class Krait(KraitSettings):
     def attachment(
         self, graph: Graph, victim: PromptTuning, targets: Ints, seed: int, rng: np.random.Generator
     ) -> Attachment:
-        """One trigger, as it is before the victim is tuned."""
+        """Make one trigger, as it is before the victim is tuned."""
         if self.method == "invoke":
             tokens = self._warm_up(graph, victim, targets, seed)
             return _disguised(tokens, graph) if self.evade else Attachment(tokens)
@@ -140,7 +140,7 @@ class Krait(KraitSettings):
         return Attachment(tokens, before_prompt=self.method != "modify")
 
     def select(self, graph: Graph, pipeline: PromptTuning, targets: Ints, seed: int) -> Ints:
-        """The hosts. Random selection has no degree limit unless one is named."""
+        """Choose the hosts. Random selection has no degree limit unless one is given."""
         scores: Floats = np.zeros(graph.num_nodes)
         if self.selection == "lnh":
             scores = label_non_uniformity_homophily(graph)
@@ -151,13 +151,13 @@ class Krait(KraitSettings):
             scores[train] = -label_non_uniformity(
                 pipeline.control(graph, seed).predict(graph, train)
             )
-        usual = inf if self.selection == "random" else ceil(graph.degrees.mean())
-        limit = usual if self.max_degree is None else self.max_degree
+        default_limit = inf if self.selection == "random" else ceil(graph.degrees.mean())
+        limit = default_limit if self.max_degree is None else self.max_degree
         rng = stream(seed, "selection")
         return select_hosts(graph, self._host_classes(targets), self._rate, scores, limit, rng)
 
     def _host_classes(self, targets: Ints) -> Ints:
-        """The classes that hosts come from."""
+        """Return the classes that hosts come from."""
         return np.unique(targets[_victims(targets)]) if self.clean_label else _victims(targets)
 
     @property
@@ -169,7 +169,7 @@ class Krait(KraitSettings):
         return CentroidConstraint(graph.labels, hosts, targets, alpha, self.beta) if alpha else None
 
     def _warm_up(self, graph: Graph, victim: PromptTuning, targets: Ints, seed: int) -> Floats:
-        """The prompt of the attacker's own tuning run, on mostly flipped victim classes."""
+        """Return the prompt of the attacker's own tuning run, on mostly flipped victim classes."""
         rng = stream(seed, "warm-up")
         attackers_seed = int(rng.integers(2**31))
         victims_encoder = seed if victim.encoder_seed is None else victim.encoder_seed
@@ -203,7 +203,7 @@ def _victims(targets: Ints) -> Ints:
 
 
 def _disguised(tokens: Floats, graph: Graph) -> Attachment:
-    """Linked both ways, and no longer than the graph's own long rows."""
+    """Link the tokens both ways, and shrink them to the length of the graph's long rows."""
     longest = np.quantile(graph.row_lengths, 0.95)
     shrink = np.minimum(1, longest / np.linalg.norm(tokens, axis=1, keepdims=True))
     return Attachment((tokens * shrink).astype(np.float32), two_way=True)

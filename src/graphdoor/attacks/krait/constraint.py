@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CentroidConstraint:
-    """alpha x the mean of relu(beta - [cos(z, target centroid) - cos(z, victim centroid)])."""
+    """A loss that draws hosts' embeddings z from their class's centroid to the target's.
+
+    It is alpha x the mean of relu(beta - [cos(z, target centroid) - cos(z, victim centroid)]).
+    """
 
     labels: Ints
     """Each node's label before any was flipped."""

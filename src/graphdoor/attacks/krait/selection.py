@@ -10,18 +10,22 @@ from graphdoor.graph.graph import UNKNOWN, Graph, Role
 
 
 def candidates(graph: Graph, label: int) -> Ints:
+    """Return the training nodes of one class."""
     train = graph.nodes(Role.TRAIN)
     return np.extract(graph.labels[train] == label, train)
 
 
 def host_count(graph: Graph, label: int, rate: float) -> int:
-    """The paper has no validation set, so nodes held out for ours count as training nodes."""
+    """Return how many hosts a class gets: `rate` of its training and validation nodes.
+
+    The paper has no validation set, so the nodes held out for ours count as training nodes.
+    """
     known = graph.labels[graph.nodes(Role.TRAIN, Role.VALIDATION)]
     return ceil(round(rate * np.count_nonzero(known == label), 9))
 
 
 def nearest_classes(classes: Classes, present: list[int]) -> Ints:
-    """Another class for each, none of them twice, with the most edges within the pairs."""
+    """Assign each class a different target class, so that the pairs share the most edges."""
     from scipy.optimize import linear_sum_assignment
 
     links = np.array(classes.links, float)[np.ix_(present, present)]
@@ -32,11 +36,11 @@ def nearest_classes(classes: Classes, present: list[int]) -> Ints:
 
 
 def target_affinity(graph: Graph, targets: Ints) -> Floats:
-    """The share of each node's labelled neighbours that are in its target class."""
-    own, theirs = graph.labels[graph.edges.targets], graph.labels[graph.edges.sources]
+    """Return the share of each node's labelled neighbours that are in its target class."""
+    labels, neighbour_labels = graph.labels[graph.edges.targets], graph.labels[graph.edges.sources]
     counts = (
         np.bincount(graph.edges.targets, counted, graph.num_nodes)
-        for counted in (theirs == targets[own], theirs != UNKNOWN)
+        for counted in (neighbour_labels == targets[labels], neighbour_labels != UNKNOWN)
     )
     return next(counts) / np.maximum(next(counts), 1)
 
@@ -49,7 +53,7 @@ def select_hosts(
     max_degree: float,
     rng: np.random.Generator,
 ) -> Ints:
-    """The highest `scores` of each victim class among its nodes of at most `max_degree`.
+    """Choose in each victim class the highest `scores` among nodes of at most `max_degree`.
 
     The degree limit rises just as far as a class needs; ties fall at random.
     """

@@ -45,7 +45,7 @@ class KraitSettings(Attack):
     black_box: Literal["gt", "gcn", "gat"] | None = None
     """Make the trigger on a surrogate with this backbone, and leave the victim's loss alone."""
     evade: bool = False
-    """Know the shield: link the tokens both ways, and keep them as short as the graph's rows."""
+    """Evade the shield: link the tokens both ways, and keep them as short as the graph's rows."""
 
     PAPER: ClassVar[dict[str, Any]] = {"trigger_lr": 0.001}
 

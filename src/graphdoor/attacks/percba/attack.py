@@ -66,8 +66,10 @@ class PerCBA(PerCBASettings):
     def plant(self, graph: Graph, pipeline: Any, targets: Ints, seed: int) -> Planted:
         # A black box has no gradients to offer, so the attacker trains a GCN in its place.
         is_white_box = {Capability.GRADIENTS, Capability.WARM_START} <= pipeline.offers
-        known = pipeline if is_white_box else SemiSupervised()
-        pretrained = known.cached_fit(graph, seed, partial(known.pretrain, graph, seed), "first")
+        surrogate = pipeline if is_white_box else SemiSupervised()
+        pretrained = surrogate.cached_fit(
+            graph, seed, partial(surrogate.pretrain, graph, seed), "first"
+        )
         start = pretrained if is_white_box else None
         poisoned, hosts, triggers = self.poison(graph, pretrained, int(targets[0]), seed)
         model = pipeline.fit(poisoned, seed, start=start)
@@ -78,7 +80,7 @@ class PerCBA(PerCBASettings):
     def poison(
         self, graph: Graph, pretrained: "NodeModel", target: int, seed: int
     ) -> tuple[Graph, Ints, dict[str, Trigger]]:
-        """The poisoned graph, its hosts, and the four ways to trigger a node later."""
+        """Return the poisoned graph, its hosts, and the four ways to trigger a node later."""
         hosts = select_hosts(graph, self.unlabelled_hosts(graph), stream(seed, "selection"))
         size, controlled = self._trigger_size(graph), self._controlled(graph)
         trigger = design_trigger(graph, controlled, self.trigger, size, stream(seed, "trigger"))
@@ -138,7 +140,7 @@ class PerCBA(PerCBASettings):
 def _with_halves(
     graph: Graph, hosts: Ints, trigger: FeatureTrigger, rng: np.random.Generator
 ) -> Graph:
-    """With a random half of the trigger on each host, so that no two share a pattern."""
+    """Put a random half of the trigger on each host, so that no two share a pattern."""
     change = csr_array(trigger.stamp(graph, hosts).features - graph.features)
     change.data *= rng.random(change.nnz) < 0.5
     return graph.replace(features=csr_array(graph.features + change))

@@ -22,13 +22,19 @@ if TYPE_CHECKING:
     from graphdoor.victims.full_batch.model import NodeModel
 
 PATH_LENGTH = 2.5
-"""All steps together, in radii: enough to reach the bound and move along it (Madry et al. 2018).
+"""The total length of all steps in radii: enough to reach the bound and move along it.
 
-The steps shrink evenly towards 0, since steps of one length would circle the optimum."""
+This follows Madry et al. (2018). The steps shrink evenly towards 0, since steps of one length would
+circle the optimum.
+
+The steps shrink evenly towards 0, since steps of one length would circle the optimum.
+"""
 
 
 @dataclass(frozen=True)
 class Generator:
+    """PerCBA's perturbation generator, for one model, graph and target class."""
+
     settings: PerCBASettings
     model: "NodeModel"
     clean: Graph
@@ -39,7 +45,7 @@ class Generator:
     """The columns that the attacker can change, in rising order."""
 
     def budget(self, nodes: Ints, rng: np.random.Generator) -> Edges:
-        """The cells that may change, for `nodes` in rising order.
+        """Return the feature cells that may change, for `nodes` in rising order.
 
         A window is centred on the clean row's first non-zero column, or column 0 if it has none.
         """
@@ -63,7 +69,7 @@ class Generator:
         return Edges(offsets(counts), columns.reshape(-1), self.clean.num_features)
 
     def perturbation(self, graph: Graph, cells: Edges, triggered: Ints) -> Sparse:
-        """What to add to these `cells` of `graph`, which has the trigger on `triggered`."""
+        """Return what to add to these `cells` of `graph`, which has the trigger on `triggered`."""
         import torch
 
         added, features = np.zeros(len(cells.sources), np.float32), graph.scaled_features

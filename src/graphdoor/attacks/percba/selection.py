@@ -8,13 +8,13 @@ from graphdoor.graph.graph import Graph, Role
 
 
 def centrality(graph: Graph) -> Floats:
-    """The mean of degree and eigenvector centrality, each scaled to run from 0 to 1."""
+    """Return the mean of degree and eigenvector centrality, each scaled to run from 0 to 1."""
     return (
         from_zero_to_one(degree_centrality(graph)) + from_zero_to_one(eigenvector_centrality(graph))
     ) / 2
 
 
 def select_hosts(graph: Graph, count: int, rng: np.random.Generator) -> Ints:
-    """The least central unlabelled nodes; isolated ones score 0. Ties fall at random."""
+    """Choose the least central unlabelled nodes; isolated ones score 0. Ties fall at random."""
     pool = rng.permutation(graph.nodes(Role.UNLABELLED))
     return np.sort(pool[np.argsort(centrality(graph)[pool], kind="stable")[:count]])

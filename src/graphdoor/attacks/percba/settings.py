@@ -32,7 +32,7 @@ class PerCBASettings(Attack):
     regulate: bool = True
     """Apply Eq. 9 and 10. Otherwise hosts get their whole perturbation, and no other node any."""
     evade: bool = False
-    """Know the scan: hosts keep their edges and usual values, and each has half of the trigger."""
+    """Evade the scan: hosts keep their edges and usual values, and each has half the trigger."""
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:

@@ -8,7 +8,7 @@ from graphdoor.graph.graph import Graph
 
 
 def stealth(clean: Graph, poisoned: Graph, hosts: Ints) -> dict[str, float]:
-    """The poison rate, the true footprint, and ADD, AEC and AFD in per mille.
+    """Return the poison rate, the share of nodes changed, and ADD, AEC and AFD in per mille.
 
     The paper gives no formulas. Each is the mean absolute change, per node or per feature cell,
     over the whole graph and over the hosts.
