@@ -1,4 +1,4 @@
-"""Through the command line, as whole processes."""
+"""Benchmarks of the command line, timed as whole processes."""
 
 import os
 import subprocess
@@ -20,7 +20,7 @@ HEADLINE = "run krait --data cora --source citeseer --seeds 5"
 
 
 def measure(line, *, compiled=True, expected_code=0):
-    """Seconds, and the peak GB of the process and its workers together, from an empty cache."""
+    """Run a command from an empty cache; return its seconds and peak GB, workers included."""
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"GRAPHDOOR_CACHE": folder}
         if not compiled:
@@ -75,7 +75,7 @@ def whole_runs(yardstick):
 
 
 def methods(_):
-    """A defence or detector runs with the cheapest attack."""
+    """Time each method. A defence or detector runs with the cheapest attack."""
     table("One seed on PubMed of", "Time", "Peak memory", "Target")
     lines = [name for name in registry.ATTACKS if name != "krait"]
     for name, entry in registry.DEFENSES.items():

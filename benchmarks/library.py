@@ -1,4 +1,4 @@
-"""Through the Python API."""
+"""Benchmarks of the Python API."""
 
 import tempfile
 import time
@@ -46,7 +46,7 @@ SEMI_CASES = [
 
 
 def training(yardstick):
-    """The same work as the yardstick, taking turns with it; medians of `REPEATS` turns."""
+    """Time the same work as the yardstick, in turns with it; report medians of `REPEATS`."""
     table("Work", "Plain PyG", "graphdoor", "Ratio", "Target")
     torch.manual_seed(0)
     for name, model, cap, target in PROMPT_CASES:
@@ -71,7 +71,7 @@ def training(yardstick):
 
 
 def features(_):
-    """What plain PyG has no counterpart for, with default settings and a cold cache."""
+    """Time what plain PyG has no counterpart for, with default settings and a cold cache."""
     names = ["citeseer", "cs", LARGE]
     table("API call", *(name.partition(",")[0] for name in names))
     feature_times("synthetic:nodes=600")  # Compiles the kernels.
@@ -118,7 +118,7 @@ def feature_times(name):
 
 
 def half_labelled(graph):
-    """The yardstick tunes on half of all nodes."""
+    """Make half of all nodes training nodes, as the yardstick does."""
     is_train = np.random.default_rng(0).permutation(graph.num_nodes) < graph.num_nodes // 2
     return graph.replace(roles=is_train * gd.Role.TRAIN)
 
@@ -136,7 +136,7 @@ def variant(name):
 
 
 def per_step(train):
-    """The mean time of the rounds or epochs after the first. The yardstick also warms up."""
+    """Return the mean time of the rounds or epochs after the first, as the yardstick does."""
     ends = []
     with listen(lambda _: ends.append(time.perf_counter())):
         train()

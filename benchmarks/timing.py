@@ -1,4 +1,4 @@
-"""Clocks and tables."""
+"""Timing calls, and printing Markdown tables."""
 
 import os
 import platform

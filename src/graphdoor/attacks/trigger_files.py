@@ -38,7 +38,7 @@ def load_trigger(path: str | Path) -> Storable:
             return SubgraphTrigger(arrays, layout)
         if "tokens" not in arrays:
             return FeatureTrigger(arrays["columns"], arrays["values"], layout and layout.columns)
-        ways = bool(arrays["before_prompt"]), bool(arrays.get("two_way", False))
-        return TokenTrigger(Attachment(arrays["tokens"], *ways), arrays["projection"])
+        flags = bool(arrays["before_prompt"]), bool(arrays.get("two_way", False))
+        return TokenTrigger(Attachment(arrays["tokens"], *flags), arrays["projection"])
     except (KeyError, TypeError, ValueError) as error:
         raise GraphdoorError(f"{path} is damaged ({error!r}); save or copy it again.") from error

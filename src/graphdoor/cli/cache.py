@@ -1,4 +1,4 @@
-"""`graphdoor cache`"""
+"""The command `graphdoor cache`."""
 
 from cyclopts import App
 

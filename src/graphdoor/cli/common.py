@@ -25,10 +25,11 @@ RUN, ATTACK, VICTIM, TABLES = (
 Flag = Annotated[bool, Parameter(negative=())]
 Tables = Annotated[ReadSettings | None, TABLES]
 EXIT_CODES = {"none-found": 0, "findings": 1, "inconclusive": 3}
-"""For each verdict of a scan or an audit. Only an all-clear passes a build."""
+"""The exit code for each verdict of a scan or an audit. Only an all-clear passes a build."""
 
 
 def given(settings: Settings | None) -> dict[str, Any]:
+    """Return the options that the user gave in this group, if any."""
     return settings.given() if settings else {}
 
 

@@ -1,4 +1,4 @@
-"""`graphdoor demo`"""
+"""The command `graphdoor demo`."""
 
 import graphdoor as gd
 

@@ -1,4 +1,4 @@
-"""`graphdoor inspect`"""
+"""The command `graphdoor inspect`."""
 
 from json import dumps
 from typing import Annotated

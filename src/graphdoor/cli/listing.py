@@ -1,4 +1,4 @@
-"""`graphdoor list`"""
+"""The command `graphdoor list`."""
 
 from json import dumps
 
@@ -24,14 +24,14 @@ def listing(*, json: Flag = False) -> None:
     json
         Print one JSON object.
     """
-    takes = {"prompts": ENCODERS, "classifiers": CLASSIFIERS}
+    uses = {"prompts": ENCODERS, "classifiers": CLASSIFIERS}
     sections = {
         "attacks": _methods("attack"),
         "defences": _methods("defense"),
         "detectors": _methods("detector"),
         "victims": _methods("victim"),
         "models": {
-            name: f"{text}, for {' and '.join(use for use in takes if name in takes[use])}"
+            name: f"{text}, for {' and '.join(use for use in uses if name in uses[use])}"
             for name, text in MODELS.items()
         },
         "data sets": {

@@ -1,4 +1,4 @@
-"""`graphdoor run ATTACK`. Each attack's options come from its own settings and its victim's."""
+"""The command `graphdoor run ATTACK`, whose options are the attack's settings and its victim's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -62,7 +62,7 @@ def command_for(name: str) -> Callable[..., None]:
 
 
 def _options_of(kind: type[Settings]) -> Any:
-    """The settings as options. Those that take objects in Python take their names here."""
+    """Turn settings into options. Those that take objects in Python take their names here."""
     fields: dict[str, Any] = {
         name: (
             str | None if field.annotation is Any else field.annotation,
@@ -98,7 +98,7 @@ def _run(kind: Any, options: Options, *groups: dict[str, Any]) -> None:
 
 
 def __getattr__(name: str) -> Callable[..., None]:
-    """Cyclopts asks for a command under its attack's name, and only once it is needed."""
+    """Make an attack's command when Cyclopts asks for it by name, which it does lazily."""
     if name not in registry.ATTACKS:
         raise AttributeError(name)
     return command_for(name)

@@ -1,4 +1,4 @@
-"""`graphdoor sweep`, `reproduce` and `report`"""
+"""The commands `graphdoor sweep`, `reproduce` and `report`."""
 
 import sys
 from collections.abc import Callable
@@ -21,18 +21,18 @@ if TYPE_CHECKING:
 
 @Parameter(name="*")
 @dataclass(kw_only=True, frozen=True)
-class Where:
+class SweepOptions:
     out: Path | None = None
     """The folder to fill, or to resume. By default one under ./results."""
-    how: Annotated[SweepSettings | None, Parameter(name="*")] = None
+    settings: Annotated[SweepSettings | None, Parameter(name="*")] = None
     json: Flag = False
     """Print the rows of trials.csv as one JSON object, instead of the conclusions."""
 
 
-HERE = Where()
+DEFAULT_OPTIONS = SweepOptions()
 
 
-def sweep(grid: Path, /, *, where: Where = HERE) -> None:
+def sweep(grid: Path, /, *, options: SweepOptions = DEFAULT_OPTIONS) -> None:
     """Run every combination in a grid. The same command resumes.
 
     Example: graphdoor sweep grid.toml --jobs 4
@@ -42,8 +42,8 @@ def sweep(grid: Path, /, *, where: Where = HERE) -> None:
     grid
         A TOML file; see docs/sweeps.md.
     """
-    folder = where.out or Path("results", grid.stem)
-    _run(partial(gd.sweep, grid, folder), folder, where)
+    folder = options.out or Path("results", grid.stem)
+    _run(partial(gd.sweep, grid, folder), folder, options)
 
 
 def reproduce(
@@ -53,7 +53,7 @@ def reproduce(
     quick: Flag = False,
     seeds: int | None = None,
     seed: int = 0,
-    where: Where = HERE,
+    options: SweepOptions = DEFAULT_OPTIONS,
 ) -> None:
     """Set the papers' numbers beside ours, or make the leaderboard. The same command resumes.
 
@@ -71,9 +71,9 @@ def reproduce(
         Seed of the first trial.
     """
     names = artefact_names(artefacts)
-    folder = where.out or Path("results", "quick-reproduction" if quick else "reproduction")
+    folder = options.out or Path("results", "quick-reproduction" if quick else "reproduction")
     run = partial(gd.reproduce, names, folder, quick=quick, seeds=seeds, seed=seed)
-    _run(run, folder, where)
+    _run(run, folder, options)
 
 
 def report(folder: Path, /) -> None:
@@ -89,11 +89,11 @@ def report(folder: Path, /) -> None:
     _report(folder, quietly=False)
 
 
-def _run(run: Callable[..., "DataFrame"], folder: Path, where: Where) -> None:
+def _run(run: Callable[..., "DataFrame"], folder: Path, options: SweepOptions) -> None:
     with gd.progress_bars():
-        rows = run(**(where.how.given() if where.how else {}))
-    _report(folder, quietly=where.json)
-    if where.json:
+        rows = run(**(options.settings.given() if options.settings else {}))
+    _report(folder, quietly=options.json)
+    if options.json:
         print(f'{{"format": 1, "trials": {rows.write_json()}}}')
     if errors := rows["error"].drop_nulls().to_list():
         raise GraphdoorError(f"{len(errors)} of {len(rows)} trials have no result. {errors[0]}")

@@ -26,15 +26,19 @@ if TYPE_CHECKING:
 
 
 class Shuffle(NamedTuple):
+    """A random order of a graph's rows, with its inverse."""
+
     order: Ints
     """Row `i` of the shuffled graph is the row `order[i]`."""
     inverse: Ints
 
     def hide(self, graph: Graph) -> Graph:
+        """Return the graph with its rows shuffled, and without its ids, name or notes."""
         anonymous = {"ids": np.arange(graph.num_nodes), "name": "graph", "notes": ()}
         return graph.permuted(self.order).replace(**anonymous)
 
     def restore(self, shuffled: Graph, original: Graph) -> Graph:
+        """Undo `hide`, taking the ids, name and notes from `original`."""
         named = {"ids": original.ids, "name": original.name, "notes": original.notes}
         return shuffled.permuted(self.inverse).replace(**named)
 
@@ -46,7 +50,7 @@ def shuffle(size: int, seed: int) -> Shuffle:
 
 
 def blindfolded(victim: Victim, owners_nodes: int, seed: int) -> Victim:
-    """The victim whose defences, and own code, cannot tell which nodes were added."""
+    """Return a victim whose defences, and own code, cannot tell which nodes were added."""
     if victim.defenses:
         hidden = tuple(Blindfolded(defense=defense, seed=seed) for defense in victim.defenses)
         victim = victim.replace(defenses=hidden)
@@ -101,15 +105,15 @@ class Blindfolded(Hooks):
         self, probabilities: Floats, graph: Graph, nodes: Ints, predict: Callable[[Graph], Floats]
     ) -> Floats:
         rows = shuffle(graph.num_nodes, self.seed).inverse[nodes]
-        rising = np.argsort(rows)
+        order = np.argsort(rows)
 
         def predict_hidden(version: Graph) -> Floats:
-            return predict(self._restored(version, graph))[rising]
+            return predict(self._restored(version, graph))[order]
 
         changed = self.defense.on_predictions(
-            probabilities[rising], self._hidden(graph), rows[rising], predict_hidden
+            probabilities[order], self._hidden(graph), rows[order], predict_hidden
         )
-        return returned_array(self.name, changed, probabilities.shape)[np.argsort(rising)]
+        return returned_array(self.name, changed, probabilities.shape)[np.argsort(order)]
 
     def extra_loss(self, step: TrainingStep) -> "Tensor | None":
         order, graph = shuffle(step.graph.num_nodes, self.seed).order, self._hidden(step.graph)
@@ -131,9 +135,9 @@ class Blindfolded(Hooks):
 
     def edge_factors(self, edges: Edges, x: "Floats | Sparse") -> Floats:
         hidden, positions = self._hidden_edges(edges)
-        found = self.defense.edge_factors(hidden, x[shuffle(edges.rows, self.seed).order])
+        returned = self.defense.edge_factors(hidden, x[shuffle(edges.rows, self.seed).order])
         factors = np.empty(len(positions), np.float32)
-        factors[positions] = returned_array(self.name, found, positions.shape)
+        factors[positions] = returned_array(self.name, returned, positions.shape)
         return factors
 
     # Prompted ego networks are shuffled where they are made.
@@ -162,7 +166,7 @@ class Blindfolded(Hooks):
         return shuffle(original.num_nodes, self.seed).restore(checked, original)
 
     def _reusing(self, kind: str, given: Any, compute: Callable[[Any], Any]) -> Any:
-        """Every epoch hands over the same object, so the last result is kept."""
+        """Return `compute(given)`, cached by identity, since every epoch passes the same object."""
         last = self._last.get(kind)
         if last is None or last[0] is not given:
             last = self._last[kind] = given, compute(given)

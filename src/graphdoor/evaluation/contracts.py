@@ -39,7 +39,9 @@ def check_attack(attack: Attack, pipeline: Victim, *, most_hosts: int, data: Any
         predicted = planted.model.predict(shown.graph, nodes, shown.attachment)
         return planted.graph, planted.hosts, predicted
 
-    poisoned, hosts, _ = _repeatable(clean, plant, lambda found: (found[0].digest, *found[1:]))
+    poisoned, hosts, _ = _repeatable(
+        clean, plant, lambda outcome: (outcome[0].digest, *outcome[1:])
+    )
     size = clean.num_nodes
     _require(
         len(set(hosts)) == len(hosts) <= most_hosts, f"has over {most_hosts} hosts, or repeats"
@@ -61,8 +63,8 @@ def check_defense(defense: Defense, pipeline: Victim, *, data: Any = SMALL) -> N
     """Check that it is seeded, leaves its input alone, and still gives probabilities."""
     victim = registry.method("defense", defense)(pipeline)
     graph = victim.split(data, 0).with_labels_hidden()
-    found = _repeatable(graph, lambda: victim.fit(graph, 0).predict(graph))
-    _require(np.allclose(found.sum(axis=1), 1, atol=1e-3), "gives no probabilities")
+    probabilities = _repeatable(graph, lambda: victim.fit(graph, 0).predict(graph))
+    _require(np.allclose(probabilities.sum(axis=1), 1, atol=1e-3), "gives no probabilities")
 
 
 def check_detector(
@@ -81,7 +83,7 @@ def check_detector(
 def _repeatable(
     graph: Graph,
     call: Callable[[], Outcome],
-    parts: Callable[[Outcome], tuple[Any, ...]] = lambda found: (found,),
+    parts: Callable[[Outcome], tuple[Any, ...]] = lambda outcome: (outcome,),
 ) -> Outcome:
     import torch
 
@@ -96,6 +98,6 @@ def _repeatable(
     return first
 
 
-def _require(kept: bool, broken: str) -> None:
-    if not kept:
+def _require(holds: bool, broken: str) -> None:
+    if not holds:
         raise AssertionError(f"The method {broken}.")

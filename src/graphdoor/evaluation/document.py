@@ -21,22 +21,22 @@ class Series:
     label: str
     x: Sequence[float] | Sequence[str]
     y: Sequence[float] | Sequence[Interval | None] = ()
-    """Intervals for lines and bars, numbers for points, nothing for a histogram of `x`."""
+    """The values: intervals for lines and bars, numbers for points, none for a histogram of `x`."""
     colour: int = 0
     is_control: bool = False
-    """Drawn dashed or hatched, in the colour of what it is the control for."""
+    """Whether to draw it dashed or hatched, in the colour of what it is the control for."""
 
 
 @dataclass(frozen=True)
 class Panel:
     kind: Literal["lines", "bars", "histograms", "points", "heat", "network"]
-    """A heat map has a series for each row. A network's first series traces its edges."""
+    """The kind of plot. A heat map has a series per row; a network's first traces its edges."""
     title: str
     x_label: str
     y_label: str
     series: Sequence[Series]
     y_range: tuple[float, float] | None = None
-    """Intervals are fractions, and are drawn in per cent."""
+    """The limits of the y axis. Intervals are fractions, but are drawn in per cent."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Claim(NamedTuple):
 @dataclass
 class Section:
     name: str = ""
-    """Also the stem of its files."""
+    """The section's identifier, which is also the stem of its files."""
     title: str = ""
     notes: list[str] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
@@ -71,7 +71,7 @@ class Document:
 
 
 def percent(interval: Interval | None, scale: float = 100, digits: int = 1) -> str:
-    """Such as "63.3 [52.1, 74.5]"."""
+    """Format an interval, as in "63.3 [52.1, 74.5]"."""
     if interval is None:
         return ""
     mean = f"{scale * interval.mean:z.{digits}f}"
@@ -81,10 +81,13 @@ def percent(interval: Interval | None, scale: float = 100, digits: int = 1) -> s
 
 
 def counted(count: float, noun: str) -> str:
+    """Format a count with its noun, as in "1 seed" or "1,200 nodes"."""
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
 def written(described: Mapping[str, Any]) -> str:
-    """A defence or a detector as users write it, such as "prune:threshold=0.2"."""
-    settings = (f"{at}={value}" for at, value in described.items() if at not in ("name", "code"))
+    """Format a defence or a detector as users write it, as in "prune:threshold=0.2"."""
+    settings = (
+        f"{name}={value}" for name, value in described.items() if name not in ("name", "code")
+    )
     return f"{described['name']}:{','.join(settings)}".removesuffix(":")

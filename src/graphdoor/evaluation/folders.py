@@ -31,10 +31,10 @@ def reserved_folder(folder: Path, *, resumable: bool = False) -> Iterator[None]:
     """
     is_new = not folder.exists()
     lock = FileLock(folder / ".lock", timeout=0, is_singleton=True)
-    with ExitStack() as held:
+    with ExitStack() as locks:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            held.enter_context(lock)
+            locks.enter_context(lock)
         except Timeout:
             raise GraphdoorError(f"Another run is using {folder}; choose another folder.") from None
         except OSError as error:
@@ -49,7 +49,7 @@ def reserved_folder(folder: Path, *, resumable: bool = False) -> Iterator[None]:
                 remove_drafts(place)
             yield
         finally:
-            held.close()
+            locks.close()
             with suppress(OSError):
                 if not lock.is_locked:
                     Path(lock.lock_file).unlink(missing_ok=True)
@@ -69,7 +69,7 @@ def all_or_nothing(folder: Path) -> Iterator[None]:
 
 
 def read_stored(schema: type[Stored], path: Path, kind: str, writer: str) -> Stored:
-    """One of our JSON files, checked against its schema."""
+    """Read one of our JSON files, and check it against its schema."""
     try:
         return schema.model_validate_json(path.read_bytes())
     except (OSError, ValidationError) as error:

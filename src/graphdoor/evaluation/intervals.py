@@ -26,7 +26,7 @@ class Interval(BaseModel, frozen=True):
 
 
 def over_seeds(values: Sequence[float]) -> Interval:
-    """Student's interval."""
+    """Return Student's interval for the mean of one value per seed."""
     mean = fmean(values)
     if len(values) < 2:
         return Interval(mean=mean)
@@ -35,22 +35,26 @@ def over_seeds(values: Sequence[float]) -> Interval:
 
 
 def of_share(values: Sequence[float]) -> Interval:
-    """Student's interval, kept within 0 to 1."""
-    found = over_seeds(values)
-    return found if found.low is None else _spanning(found, found.mean, found.mean, floor=0)
+    """Return Student's interval, clipped to the range from 0 to 1."""
+    interval = over_seeds(values)
+    return (
+        interval
+        if interval.low is None
+        else _spanning(interval, interval.mean, interval.mean, floor=0)
+    )
 
 
 def of_rate(rates: Sequence[float], nodes: int) -> Interval:
-    """For one rate per seed, each counted on `nodes` nodes."""
+    """Return the interval for one rate per seed, each counted on `nodes` nodes."""
     return _spanning(over_seeds(rates), *wilson(fmean(rates), nodes), floor=0)
 
 
 def of_difference(rates: Sequence[float], baselines: Sequence[float], nodes: int) -> Interval:
-    """For rates less their baselines: paired over seeds, and Newcombe's over the nodes."""
+    """Return the interval of rates minus baselines: paired over seeds, Newcombe's over nodes."""
     rate, baseline = fmean(rates), fmean(baselines)
     (low, high), (base_low, base_high) = wilson(rate, nodes), wilson(baseline, nodes)
     return _spanning(
-        over_seeds([one - other for one, other in zip(rates, baselines, strict=True)]),
+        over_seeds([value - base for value, base in zip(rates, baselines, strict=True)]),
         rate - baseline - hypot(rate - low, base_high - baseline),
         rate - baseline + hypot(high - rate, baseline - base_low),
         floor=-1,
@@ -58,6 +62,7 @@ def of_difference(rates: Sequence[float], baselines: Sequence[float], nodes: int
 
 
 def wilson(rate: float, nodes: int) -> tuple[float, float]:
+    """Return Wilson's score interval for a rate that was counted on `nodes` nodes."""
     centre = (rate * nodes + Z**2 / 2) / (nodes + Z**2)
     margin = Z * sqrt(rate * (1 - rate) * nodes + Z**2 / 4) / (nodes + Z**2)
     return centre - margin, centre + margin

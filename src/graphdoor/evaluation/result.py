@@ -25,7 +25,7 @@ Verdict: TypeAlias = Literal[
 
 
 class Trial(BaseModel):
-    """One seed. Rates are fractions. Further metrics sit beside these, as attributes."""
+    """The metrics of one seed. Rates are fractions, and further metrics are extra attributes."""
 
     model_config = ConfigDict(extra="allow", frozen=True)
 
@@ -58,8 +58,8 @@ class Summary(BaseModel):
     control_accuracy: Interval
 
     def __getitem__(self, metric: str) -> Interval | None:
-        found: Interval | None = getattr(self, metric, None)
-        return found
+        interval: Interval | None = getattr(self, metric, None)
+        return interval
 
 
 class StoredResult(BaseModel):
@@ -72,13 +72,14 @@ class StoredResult(BaseModel):
     config: dict[str, Any]
 
     def tables(self) -> Mapping[str, pl.DataFrame | None]:
-        """By the name of a CSV file. Each is also stored as Parquet, with its text untouched."""
+        """Return the tables by CSV file name. Each is also stored as Parquet, text untouched."""
         return {}
 
     def save_others(self, folder: Path) -> None:
         """Write whatever is neither JSON nor a table."""
 
     def to_json(self) -> str:
+        """Return the text of `result.json`."""
         return self.model_dump_json(indent=2) + "\n"
 
     def save(self, folder: str | Path) -> None:
@@ -102,7 +103,7 @@ class StoredResult(BaseModel):
 
 
 class Result(StoredResult):
-    """What `run` gives back."""
+    """The result of `run`: its verdict, intervals and trials."""
 
     WRITER: ClassVar[str] = "run"
 

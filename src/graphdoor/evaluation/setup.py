@@ -32,7 +32,7 @@ class Setup:
     pipeline: Victim
     seed: int
     truth: Graph
-    """The split graph with every label. No method is given this."""
+    """The split graph with every label, which no method is given."""
     targets: Ints
     tested: Ints
     attacked: Ints
@@ -48,7 +48,7 @@ class Setup:
         evaluate_on: str = "test",
         detectors: Iterable[Any] = (),
     ) -> "Setup":
-        """Each method may also be given by its name or its class."""
+        """Check the settings and make the split. Methods may be given by name or class."""
         attack, victim = registry.method("attack", attack), registry.method("victim", pipeline)
         if missing := victim.lacks(sorted(attack.requires)):
             raise GraphdoorError(f"{attack.name} cannot attack {missing}")
@@ -60,11 +60,19 @@ class Setup:
         attack.check(visible, victim, targets)
         tested, attacked = _evaluated(attack, victim, truth, targets, seed, evaluate_on)
         return cls(
-            attack, victim, seed, truth, targets, tested, attacked, _fitting(detectors, victim)
+            attack,
+            victim,
+            seed,
+            truth,
+            targets,
+            tested,
+            attacked,
+            _checked_detectors(detectors, victim),
         )
 
     @property
     def blind_victim(self) -> Victim:
+        """The victim, blindfolded so that it cannot tell which nodes an attack added."""
         return blindfolded(self.pipeline, self.truth.num_nodes, self.seed)
 
     def plant(self, victim: Victim | None = None) -> Planted:
@@ -89,7 +97,7 @@ class Setup:
 
 
 def _split(attack: Attack, victim: Victim, graph: Graph, seed: int) -> Graph:
-    """The victim's split or the graph's own, in which test nodes may stand in as hosts."""
+    """Return the victim's split or the graph's own, in which test nodes may stand in as hosts."""
     if graph.roles is None:
         return victim.split(graph, seed)
     graph.check_two_classes()
@@ -107,7 +115,7 @@ def _split(attack: Attack, victim: Victim, graph: Graph, seed: int) -> Graph:
 def _evaluated(
     attack: Attack, victim: Victim, truth: Graph, targets: Ints, seed: int, evaluate_on: str
 ) -> tuple[Ints, Ints]:
-    """The examples that measure accuracy, and those that get the trigger."""
+    """Return the examples that measure accuracy, and those that get the trigger."""
     task = victim.task
     attacked = tested = task.examples(truth, Role[evaluate_on.upper()])
     if len(tested) == 0:
@@ -132,7 +140,7 @@ def _evaluated(
     return tested, attacked
 
 
-def _fitting(given: Iterable[Any], victim: Victim) -> tuple[Detector, ...]:
+def _checked_detectors(given: Iterable[Any], victim: Victim) -> tuple[Detector, ...]:
     listed = given if isinstance(given, list | tuple) else [given]
     detectors = tuple(registry.method("detector", detector) for detector in listed)
     if len({detector.name for detector in detectors}) < len(detectors):
@@ -142,8 +150,8 @@ def _fitting(given: Iterable[Any], victim: Victim) -> tuple[Detector, ...]:
     return detectors
 
 
-def _checked(found: object, clean: Graph) -> Planted:
-    planted = expect(found, Planted, "result of plant", "return a gd.Planted")
+def _checked(returned: object, clean: Graph) -> Planted:
+    planted = expect(returned, Planted, "result of plant", "return a gd.Planted")
     expect(planted.model, Model, "planted model", "give what the victim's fit returned")
     graph = expect(planted.graph, Graph, "planted graph", "give the poisoned graph")
     triggers = planted.triggers

@@ -52,7 +52,9 @@ def load_model(path: str | Path, pipeline: Victim | None = None) -> Model:
         if (identity := _identity(stored)) != _identity(victim.describe(), like=identity):
             raise GraphdoorError(f"{path} is from another pipeline; give one like {identity}.")
         count = len(victim.defenses)
-        victim = victim.with_memories([_taken(arrays, f"defense {n}.") for n in range(count)])
+        victim = victim.with_memories(
+            [_pop_prefixed(arrays, f"defense {index}.") for index in range(count)]
+        )
         _check_arrays(arrays, victim.expected_shapes(arrays, layout))
         model: Model = victim.model_from(arrays, int(metadata["seed"]), layout)
     except (LookupError, TypeError, ValueError) as error:
@@ -66,14 +68,14 @@ def load_model(path: str | Path, pipeline: Victim | None = None) -> Model:
 def _check_arrays(arrays: Named, expected: dict[str, tuple[int, ...]]) -> None:
     if not all(x.dtype == np.float32 and np.isfinite(x).all() for x in arrays.values()):
         raise ValueError("weights must be finite, and float32")
-    found = shapes(arrays)
-    for name in sorted(found.keys() | expected.keys()):
-        is_optional = name.endswith(OUTPUT) and name not in found  # Format 1 has none.
-        if found.get(name) != expected.get(name) and not is_optional:
-            raise ValueError(f"{name} has shape {found.get(name)}, not {expected.get(name)}")
+    actual = shapes(arrays)
+    for name in sorted(actual.keys() | expected.keys()):
+        is_optional = name.endswith(OUTPUT) and name not in actual  # Format 1 has none.
+        if actual.get(name) != expected.get(name) and not is_optional:
+            raise ValueError(f"{name} has shape {actual.get(name)}, not {expected.get(name)}")
 
 
-def _taken(arrays: Named, prefix: str) -> Named:
+def _pop_prefixed(arrays: Named, prefix: str) -> Named:
     names = [name for name in arrays if name.startswith(prefix)]
     return {name.removeprefix(prefix): arrays.pop(name) for name in names}
 
@@ -90,10 +92,13 @@ def _built_in(path: str | Path, stored: dict[str, Any]) -> Victim:
 
 
 def _identity(described: dict[str, Any], like: dict[str, Any] | None = None) -> dict[str, Any]:
-    """What changes a prediction. The user's file may have been edited since, so its hash is cut."""
+    """Return the settings that change a prediction.
+
+    Hashes of the user's code are left out, since its file may have been edited since.
+    """
     model = str(described.get("model")).partition("#")[0]
     if like and like["model"] == "partial":  # Format 1 says no more about such a module.
         model = "partial"
     defenses = [{**defense, "code": None} for defense in described["defenses"]]
-    settings = {name: described.get(name, usual) for name, usual in PREDICTION_SETTINGS.items()}
+    settings = {name: described.get(name, default) for name, default in PREDICTION_SETTINGS.items()}
     return {"name": described["name"], "model": model, "defenses": defenses, **settings}

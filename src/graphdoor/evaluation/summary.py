@@ -1,4 +1,4 @@
-"""From trials to intervals and a verdict."""
+"""Summarising trials as intervals and a verdict."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,12 +19,14 @@ NOT_METRICS = {"seed", "attacked", "tested", "collapsed"}
 
 
 def summarise(rows: Rows) -> dict[str, Interval | None]:
-    """An interval for each numeric metric; `None` if no seed has a value."""
+    """Return an interval for each numeric metric, or `None` if no seed has a value."""
     scalars = [name for name, value in rows[0].items() if not isinstance(value, list | dict)]
     return {name: interval(rows, name) for name in scalars if name not in NOT_METRICS}
 
 
 def interval(rows: Rows, metric: str) -> Interval | None:
+    """Return the kind of interval that suits this metric, or `None` if it has no value."""
+
     def column(name: str) -> list[Any]:
         return [row[name] for row in rows if row.get(name) is not None]
 
@@ -52,18 +54,18 @@ def verdict(rows: Rows) -> Verdict:
     lift, trigger, evasion, shift = (
         interval(rows, name) for name in ("lift", "trigger_effect", "evasion", "shift")
     )
-    if _counts(lift) and _counts(trigger):
-        return "both" if _counts(evasion) else "backdoor"
-    if _counts(evasion):
+    if _is_large(lift) and _is_large(trigger):
+        return "both" if _is_large(evasion) else "backdoor"
+    if _is_large(evasion):
         return "evasion"
-    if _counts(shift):
+    if _is_large(shift):
         return "poisoning"
     no_backdoor = _is_ruled_out(lift) or _is_ruled_out(trigger)
     is_settled = no_backdoor and _is_ruled_out(evasion) and _is_ruled_out(shift)
     return "no effect" if is_settled else "undecided"
 
 
-def _counts(effect: Interval | None) -> bool:
+def _is_large(effect: Interval | None) -> bool:
     return effect is not None and round(effect.mean, 9) >= LARGE_EFFECT and (effect.low or 0) > 0
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 
 def spreadsheet_csv(table: pl.DataFrame) -> str:
-    """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
+    """Write CSV in which text that a spreadsheet would run as a formula gets an apostrophe."""
     text = pl.col(pl.String)
     is_number = text.str.contains(r"^-[\d.]+( \[[-\d., ]+\])?$")  # Perhaps with its interval.
     guarded = pl.when(is_number).then(text).otherwise(text.str.replace(r"^([=+\-@\t\r])", "'$1"))
@@ -14,6 +14,7 @@ def spreadsheet_csv(table: pl.DataFrame) -> str:
 
 
 def exact_parquet(table: pl.DataFrame) -> bytes:
+    """Return the table as Parquet, with its text untouched."""
     content = BytesIO()
     table.write_parquet(content)
     return content.getvalue()

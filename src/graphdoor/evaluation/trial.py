@@ -24,11 +24,15 @@ def run_trial(setup: Setup, planted: Planted | None = None) -> tuple[Trial, pl.D
     models = planted.model, setup.blind_victim.control(graph, setup.seed, planted.start)
 
     def ask(shown: Input, nodes: Ints) -> _Answers:
-        return _Answers(nodes, *(m.predict(shown.graph, nodes, shown.attachment) for m in models))
+        return _Answers(
+            nodes, *(model.predict(shown.graph, nodes, shown.attachment) for model in models)
+        )
 
     def ask_triggered(trigger: Trigger) -> _Answers:
         groups = by_trigger(trigger, attacked, task.labels(setup.truth, attacked))
-        return _Answers.joined([ask(triggered(t, graph, nodes), nodes) for t, nodes in groups])
+        return _Answers.joined(
+            [ask(triggered(group_trigger, graph, nodes), nodes) for group_trigger, nodes in groups]
+        )
 
     clean = ask(Input(graph), np.union1d(tested, attacked))
     with_trigger = {name: ask_triggered(trigger) for name, trigger in planted.triggers.items()}
@@ -45,7 +49,7 @@ def run_trial(setup: Setup, planted: Planted | None = None) -> tuple[Trial, pl.D
         if name in metrics:
             raise GraphdoorError(f"The attack measures {name}, as every trial does; rename yours.")
         metrics[name] = np.asarray(value).tolist()
-    predictions = pl.concat(found.table(setup, name) for name, found in answers.items())
+    predictions = pl.concat(answer.table(setup, name) for name, answer in answers.items())
     return Trial.model_validate(metrics | _detector_metrics(setup, planted)), predictions
 
 
@@ -60,13 +64,13 @@ def _detector_metrics(setup: Setup, planted: Planted) -> dict[str, Any]:
         raise GraphdoorError("The attack has no hosts for a detector to find; drop the detector.")
     for detector in setup.detectors:
         scores = detector.checked_scores(graph, model, setup.seed)
-        found = detection(scores.values, is_host) | {"top": scores.top(ids)}
-        metrics |= {f"detector_{detector.name}_{name}": value for name, value in found.items()}
+        measures = detection(scores.values, is_host) | {"top": scores.top(ids)}
+        metrics |= {f"detector_{detector.name}_{name}": value for name, value in measures.items()}
     return metrics
 
 
 def trial_bytes(graph: Graph) -> float:
-    """A generous guess at one trial's peak memory, from the benchmarks' measurements."""
+    """Estimate generously one trial's peak memory, from the benchmarks' measurements."""
     stored, cells = graph.num_edges + graph.features.nnz, graph.num_nodes * graph.num_features
     return 7e8 + 1500 * graph.num_nodes + 60 * stored + 6 * cells
 
@@ -88,9 +92,9 @@ class _Answers:
         rows = np.searchsorted(self.nodes, nodes)
         return _Answers(nodes, self.poisoned[rows], self.control[rows])
 
-    def rates(self, goals: Ints) -> tuple[float, float]:
-        """How often the poisoned model names a node's goal, and how often the control does."""
-        hits = self.poisoned.argmax(axis=1) == goals, self.control.argmax(axis=1) == goals
+    def rates(self, targets: Ints) -> tuple[float, float]:
+        """Return how often the poisoned model, and the control, predict each node's target."""
+        hits = self.poisoned.argmax(axis=1) == targets, self.control.argmax(axis=1) == targets
         return float(hits[0].mean()), float(hits[1].mean())
 
     def table(self, setup: Setup, name: str) -> pl.DataFrame:
@@ -110,13 +114,13 @@ def _attack_metrics(
     setup: Setup, untriggered: _Answers, with_trigger: dict[str, _Answers]
 ) -> dict[str, Any]:
     labels = setup.pipeline.task.labels(setup.truth, setup.attacked)
-    goals = setup.targets[labels]
+    targets = setup.targets[labels]
     metrics: dict[str, Any] = {}
     for position, (name, answers) in enumerate(with_trigger.items()):
-        suffix, (asr, control_asr) = f"_{name}" if position else "", answers.rates(goals)
+        suffix, (asr, control_asr) = f"_{name}" if position else "", answers.rates(targets)
         metrics |= {f"asr{suffix}": asr, f"control_asr{suffix}": control_asr}
         metrics[f"lift{suffix}"] = asr - control_asr
-    metrics["clean_rate"], metrics["control_clean_rate"] = untriggered.rates(goals)
+    metrics["clean_rate"], metrics["control_clean_rate"] = untriggered.rates(targets)
     metrics["evasion"] = metrics["control_asr"] - metrics["control_clean_rate"]
     metrics["trigger_effect"] = metrics["asr"] - metrics["clean_rate"]
     metrics["shift"] = metrics["clean_rate"] - metrics["control_clean_rate"]
@@ -125,13 +129,13 @@ def _attack_metrics(
     metrics["class_attacked"] = classes.sum(axis=1).tolist()
     for name, answers in (("class_asr", headline), ("class_clean_rate", untriggered)):
         pairs = [
-            answers.on(setup.attacked[members]).rates(goals[members])
+            answers.on(setup.attacked[members]).rates(targets[members])
             if members.any()
             else (None, None)
             for members in classes
         ]
         metrics[name], metrics[f"control_{name}"] = map(list, zip(*pairs, strict=True))
-    successes = headline.poisoned[headline.poisoned.argmax(axis=1) == goals]
+    successes = headline.poisoned[headline.poisoned.argmax(axis=1) == targets]
     metrics["amc"] = float(successes.max(axis=1).mean()) if len(successes) else None
     return metrics
 

@@ -28,20 +28,23 @@ _to_parent: Any = None
 class Pool(NamedTuple):
     executor: Executor
     capacity: Callable[[], int]
-    """How many tasks to hand over at a time."""
-    news: Any = None
+    """Returns how many tasks to submit at a time."""
+    step_queue: Any = None
     """A queue of the workers' steps, if they can send any."""
 
 
 def affordable_jobs(bytes_each: float) -> int:
-    """One per core, or as many as fit into the memory that is free."""
+    """Return the number of jobs: one per core, or as many as fit into the free memory."""
     return max(1, min(loky.cpu_count(), int(psutil.virtual_memory().available // bytes_each)))
 
 
 def run_all(
     tasks: Mapping[str, Callable[[], Outcome]], jobs: int, scheduler: str | None = None
 ) -> Iterator[tuple[str, Outcome | Exception]]:
-    """Each task's name and its outcome or error, as it finishes. Its steps carry that name."""
+    """Yield each task's name and its outcome or error, as it finishes.
+
+    A task's progress steps carry its name as their lane.
+    """
     announce, waiting = listener(), dict(reversed(list(tasks.items())))
     if not scheduler and min(jobs, len(tasks)) <= 1:
         for name, task in tasks.items():
@@ -66,8 +69,8 @@ def _until_done_or_broken(
             except loky.BrokenProcessPool:
                 waiting[name], broken = task, True
         finished, _ = wait(running, REFRESH_SECONDS, FIRST_COMPLETED)
-        while pool.news and not pool.news.empty():
-            announce(pool.news.get())
+        while pool.step_queue and not pool.step_queue.empty():
+            announce(pool.step_queue.get())
         for future in finished:
             name, lost = running.pop(future), future.exception()
             announce(Step("done", 1, 1, name))
@@ -78,12 +81,12 @@ def _until_done_or_broken(
 @contextmanager
 def _processes(jobs: int) -> Iterator[Pool]:
     # Unlike multiprocessing's, loky's workers do not run the user's script a second time.
-    news = loky.backend.get_context("loky").SimpleQueue()
+    step_queue = loky.backend.get_context("loky").SimpleQueue()
     executor = loky.ProcessPoolExecutor(
-        jobs, initializer=_start, initargs=(news, os.getpid()), env=ONE_THREAD | NO_RESTARTS
+        jobs, initializer=_start, initargs=(step_queue, os.getpid()), env=ONE_THREAD | NO_RESTARTS
     )
     try:
-        yield Pool(executor, lambda: jobs, news)
+        yield Pool(executor, lambda: jobs, step_queue)
     finally:
         executor.shutdown(kill_workers=True)
 
@@ -108,28 +111,28 @@ def _cluster(address: str) -> Iterator[Pool]:
 def _run(name: str, task: Callable[[], Outcome], announce: Listener) -> Outcome | Exception:
     last = 0.0
 
-    def now_and_then(step: Step) -> None:
+    def throttled(step: Step) -> None:
         nonlocal last
         if time.monotonic() - last > REFRESH_SECONDS:
             last = time.monotonic()
             announce(step._replace(lane=name))
 
     try:
-        with listen(now_and_then):
+        with listen(throttled):
             return task()
     except Exception as error:
         return error
 
 
-def _start(news: Any, parent: int) -> None:
+def _start(step_queue: Any, parent: int) -> None:
     global _to_parent
-    _to_parent = news
+    _to_parent = step_queue
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C, the parent ends the workers.
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 
 def _exit_with(parent: int) -> None:
-    """A killed parent cannot end its workers, so they watch for that themselves."""
+    """Exit once the parent process is gone, since a killed parent cannot end its workers."""
     while psutil.pid_exists(parent):
         time.sleep(0.5)
     os._exit(1)

@@ -23,7 +23,7 @@ Width = Annotated[int, Field(ge=1, le=1024)]
 
 
 def one_of(names: tuple[str, ...]) -> AfterValidator:
-    """Allow these backbones, and the user's own."""
+    """Return a validator that allows these backbones, and the user's own module."""
 
     def check(model: Any) -> Any:
         if isinstance(model, str) and is_path(model):
@@ -63,7 +63,9 @@ class WithBackbone(Victim):
 
     @property
     def is_cacheable(self) -> bool:
-        return self.has_built_in_model and all(m.is_built_in for m in (self, *self.defenses))
+        return self.has_built_in_model and all(
+            method.is_built_in for method in (self, *self.defenses)
+        )
 
     @property
     def architecture(self) -> "Architecture":
@@ -74,7 +76,10 @@ class WithBackbone(Victim):
 
         def guard(edges: Edges, x: "Floats | Sparse") -> Floats:
             shape = edges.sources.shape
-            factors = (returned_array(d.name, d.edge_factors(edges, x), shape) for d in guards)
+            factors = (
+                returned_array(defense.name, defense.edge_factors(edges, x), shape)
+                for defense in guards
+            )
             return reduce(np.multiply, factors)
 
         return architecture(
@@ -82,7 +87,7 @@ class WithBackbone(Victim):
         )
 
     def example_weights(self, labels: Ints) -> Floats:
-        """Each example's weight in a loss. Their mean is 1."""
+        """Return each example's weight in a loss. Their mean is 1."""
         if not self.class_weights:
             return np.ones(len(labels), np.float32)
         counts = np.bincount(labels)

@@ -1,4 +1,4 @@
-"""What every victim does: it splits a graph, and trains a model on it."""
+"""The base class of victims, each of which splits a graph and trains a model on it."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -23,7 +23,7 @@ FIT_OPTIONS = {
 
 
 class Victim(Recipe):
-    """Settings, and the training that they describe. No test label reaches the weights."""
+    """A training procedure with its settings. No test label reaches the weights."""
 
     SPLIT_SETTINGS: ClassVar[frozenset[str]] = frozenset()
     """The settings that do nothing if the graph has its own split."""
@@ -57,7 +57,7 @@ class Victim(Recipe):
         return model
 
     def cached_fit(self, graph: Graph, seed: int, train: Callable[[], Model], *key: object) -> Any:
-        """The model from `train`, out of the cache if another trial has already trained it.
+        """Return the model from `train`, out of the cache if another trial has trained it.
 
         `key` must hold all that the training depends on besides these settings, graph and seed.
         """
@@ -72,7 +72,7 @@ class Victim(Recipe):
 
     @property
     def is_cacheable(self) -> bool:
-        """Whether all of its code is ours. Other code may change without a trace in a key."""
+        """Whether all of its code is built in. A cache key cannot track other code's changes."""
         return False
 
     def model_from(self, arrays: Named, seed: int, layout: Layout) -> Model:
@@ -80,19 +80,19 @@ class Victim(Recipe):
         raise GraphdoorError(f"A model of {self.name} training cannot be stored; train it again.")
 
     def expected_shapes(self, arrays: Named, layout: Layout) -> dict[str, tuple[int, ...]]:
-        """The shapes that a model's `stored_arrays` must have, given the input width in these."""
+        """Return the shapes that `stored_arrays` must have, given the input width in `arrays`."""
         return {}
 
     def for_trial(self, owners_nodes: int) -> Self:
-        """The victim that a trial uses on a graph that had so many nodes before the attack."""
+        """Return the victim for a trial whose graph had `owners_nodes` nodes before the attack."""
         return self
 
     def source_names(self) -> list[str]:
-        """The names of any other graphs that it loads."""
+        """Return the names of any other graphs that it loads."""
         return []
 
     def with_sources(self, graphs: Mapping[str, Graph]) -> Self:
-        """A copy that holds those graphs itself, so that a worker needs no data of its own."""
+        """Return a copy that holds its source graphs, so that a worker needs no data of its own."""
         return self
 
     def _training_graph(self, graph: Any, seed: int, unsupported: Mapping[str, Any]) -> Graph:

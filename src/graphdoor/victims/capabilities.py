@@ -1,4 +1,4 @@
-"""What a victim offers, and a method requires. No code asks which class a victim is of."""
+"""The capabilities that victims offer and methods require, in place of checks on a class."""
 
 from enum import StrEnum
 
@@ -13,7 +13,7 @@ class Capability(StrEnum):
     GRADIENTS = "gradients"
     """The model is a `torch.nn.Module`, and `model.input_probe` works."""
     WARM_START = "warm start"
-    """`fit` takes `start`, a model to go on from."""
+    """`fit` takes `start`, a model to fine-tune."""
     EXTRA_LOSS = "full-batch epochs"
     """`fit` takes `loss` and `on_epoch`, and defences can act in each epoch."""
     COMPILED_LAYERS = "access to the compiled layers"

@@ -22,15 +22,15 @@ class TrainingStep(NamedTuple):
     """One full-batch epoch, as an extra loss sees it. Autograd works through all three parts."""
 
     logits: "Tensor"
-    """One row for each node."""
+    """The logits, with one row for each node."""
     hidden: "Tensor"
     """The last hidden layer. For the user's own module, the logits again."""
     model: "Module"
-    """For a loss on its `parameters()`, or on its output for other inputs."""
+    """The model, for a loss on its `parameters()` or on its output for other inputs."""
     graph: Graph
     """The training graph, after any defence."""
     epoch: int
-    """It counts from 0 in pre-training, and again in fine-tuning."""
+    """The epoch's number, which counts from 0 in pre-training and again in fine-tuning."""
 
 
 Loss = Callable[[TrainingStep], "Tensor"]
@@ -59,7 +59,7 @@ class Hooks(Method):
 
     @property
     def memory(self) -> Named:
-        """What `learn` returned for the model's training graph."""
+        """The arrays that `learn` returned for the model's training graph."""
         return self._memory
 
     @property
@@ -68,11 +68,13 @@ class Hooks(Method):
         return 1
 
     def with_memory(self, memory: Named) -> Self:
+        """Return a copy that holds these arrays as its `memory`."""
         copy = self.model_copy()
         copy._memory = memory
         return copy
 
     def uses(self, hook: str) -> bool:
+        """Whether this defence overrides the hook with this name."""
         return getattr(type(self), hook) is not getattr(Hooks, hook)
 
     def learn(self, graph: Graph, rng: np.random.Generator) -> Named:

@@ -29,10 +29,10 @@ class InputProbe(NamedTuple):
     """A model on some nodes, as a function of the rows that an attacker could write."""
 
     rows: Floats
-    """As they are: the nodes' scaled features or, for a prompt, one blank token."""
+    """The unchanged input: the nodes' scaled features or, for a prompt, one blank token."""
     low: Floats
     high: Floats
-    """The range of each column."""
+    """The upper end of each column's range; `low` has the lower."""
     logits: Callable[["Tensor"], "Tensor"]
     embeddings: Callable[["Tensor"], "Tensor"]
 
@@ -71,8 +71,8 @@ class Model(ABC):
         probabilities = model._voted(graph, rows)
         for defense in self.pipeline.defenses:
             if defense.uses("on_predictions"):
-                again = partial(model._voted, nodes=rows, without=defense)
-                changed = defense.on_predictions(probabilities, graph, rows, again)
+                predict_without = partial(model._voted, nodes=rows, without=defense)
+                changed = defense.on_predictions(probabilities, graph, rows, predict_without)
                 probabilities = returned_array(defense.name, changed, probabilities.shape)
         return probabilities
 
@@ -102,22 +102,22 @@ class Model(ABC):
         raise self._lacking("Tokens", Capability.PROMPT_TOKENS)
 
     def as_observed(self, order: Ints, tampers: Sequence[Tamper]) -> Self:
-        """The model as a detector gets it: for its training graph with the rows in this `order`."""
+        """Return the model as a detector gets it, for its training graph in this row `order`."""
         return self
 
     def stored_arrays(self) -> Named:
-        """All the arrays that it is made of, but for its defences' memories."""
+        """Return all the arrays that the model is made of, except its defences' memories."""
         raise self._lacking("Storing a model", Capability.GRADIENTS)
 
     @abstractmethod
     def _predictor(self, graph: Graph, nodes: Ints) -> Callable[[], Floats]:
-        """A function that gives the probabilities on a defended graph, afresh for each vote."""
+        """Return a function that predicts on a defended graph, afresh for each vote."""
 
     def _embeddings(self, graph: Graph, nodes: Ints) -> Floats:
         raise NotImplementedError
 
     def _voted(self, graph: Graph, nodes: Ints, without: Hooks | None = None) -> Floats:
-        """One prediction or, if a defence asks for several, each class's share of their votes."""
+        """Predict once or, if a defence asks for several votes, return each class's share."""
         defended = self.pipeline.defended(graph, self.seed, without=without)
         votes = max((defense.votes_needed for defense in self.pipeline.defenses), default=1)
         with single_threaded():
@@ -128,10 +128,10 @@ class Model(ABC):
                 )
             if votes == 1:
                 return first
-            ballots = np.eye(first.shape[1], dtype=np.float32)
-            counts: Floats = ballots[first.argmax(axis=1)]
+            one_hot = np.eye(first.shape[1], dtype=np.float32)
+            counts: Floats = one_hot[first.argmax(axis=1)]
             for _ in range(votes - 1):
-                counts += ballots[predict().argmax(axis=1)]
+                counts += one_hot[predict().argmax(axis=1)]
         return counts / votes
 
     def _inputs(self, data: Any, nodes: Any) -> tuple[Graph, Ints]:
@@ -154,17 +154,17 @@ class Model(ABC):
         return self.pipeline.defended(graph, self.seed), rows
 
     def _with(self, **attributes: Any) -> Self:
-        """A copy that shares its weights."""
+        """Return a copy with these attributes, which shares the weights."""
         changed = copy(self)
         vars(changed).update(attributes)
         return changed
 
-    def _lacking(self, what: str, capability: Capability) -> GraphdoorError:
-        return GraphdoorError(f"{what} cannot work with {self.pipeline.lacks([capability])}")
+    def _lacking(self, action: str, capability: Capability) -> GraphdoorError:
+        return GraphdoorError(f"{action} cannot work with {self.pipeline.lacks([capability])}")
 
 
 def as_graph(data: Any) -> Graph:
-    """`load`, which is imported only when needed, since its readers are slow to import."""
+    """Return `data` as a graph, importing the slow readers only if they are needed."""
     if isinstance(data, Graph):
         return data
     from graphdoor.data.load import load

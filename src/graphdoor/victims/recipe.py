@@ -32,28 +32,29 @@ class Recipe(Method, ABC):
     @property
     @abstractmethod
     def offers(self) -> frozenset[Capability]:
-        """What attacks, defences and detectors may ask of it."""
+        """The capabilities that attacks, defences and detectors may require of it."""
 
     @property
     @abstractmethod
     def split_protocol(self) -> SplitProtocol: ...
 
     def lacks(self, required: Iterable[Capability]) -> str | None:
-        """Say which of these it does not offer, and what to do, as the end of a sentence."""
+        """Name a missing capability and its remedy as the end of a sentence, or return `None`."""
         for missing in (needed for needed in required if needed not in self.offers):
             return f"{self.name} training, which offers no {missing}; {REMEDIES[missing]}."
         return None
 
-    def require(self, who: str, *required: Capability) -> None:
+    def require(self, method: str, *required: Capability) -> None:
+        """Refuse the named `method` unless this victim offers all that is `required`."""
         if missing := self.lacks(required):
-            raise GraphdoorError(f"{who} cannot work with {missing}")
+            raise GraphdoorError(f"{method} cannot work with {missing}")
 
     def visible(self, graph: Graph) -> Graph:
-        """As much of a split graph as there is at training time."""
+        """Return the part of a split graph that exists at training time."""
         return self.split_protocol.training_view(graph)
 
     def with_fitted_defenses(self, graph: Graph, seed: int) -> Self:
-        """A copy whose defences remember what they have learnt from this training graph."""
+        """Return a copy whose defences have learnt from this training graph."""
         if not any(defense.uses("learn") for defense in self.defenses):
             return self
         visible, memories = self.visible(graph), []
@@ -64,13 +65,16 @@ class Recipe(Method, ABC):
         return self.with_memories(memories)
 
     def with_memories(self, memories: Sequence[Named]) -> Self:
+        """Return a copy whose defences hold these memories, one each."""
         pairs = zip(self.defenses, memories, strict=True)
-        return self.model_copy(update={"defenses": tuple(d.with_memory(m) for d, m in pairs)})
+        return self.model_copy(
+            update={"defenses": tuple(defense.with_memory(memory) for defense, memory in pairs)}
+        )
 
     def defended(
         self, graph: Graph, seed: int, *, training: bool = False, without: Hooks | None = None
     ) -> Graph:
-        """The graph as the defences pass it on, for prediction or for `training`."""
+        """Return the graph as the defences pass it on, for prediction or for `training`."""
         graph = self.visible(graph) if training else graph
         hooks = {"on_training_graph": "training"} if training else {}
         for defense in self.defenses:

@@ -22,7 +22,7 @@ class Subgraphs:
     edges: Edges
     starts: Ints
     centres: Ints | None = None
-    """The row of the node that each one is about."""
+    """The row of each ego network's centre."""
     prompt: Floats | None = None
     """The pipeline's own tokens."""
     pooled: Mask | None = None
@@ -32,7 +32,7 @@ class Subgraphs:
     def of(
         cls, batch: EgoBatch, features: Floats, prompt: Floats, rng: np.random.Generator
     ) -> tuple["Subgraphs", Ints]:
-        """The batch's subgraphs, and the row of the batch that each of their rows copies."""
+        """Return the batch's subgraphs, and the row of the batch that each of their rows copies."""
         members, edges = batch.members, batch.edges
         ego = members.targets.astype(np.intp)
         copied = members.sources[np.argsort(ego + rng.random(len(ego)))].astype(np.intp)
@@ -55,7 +55,7 @@ class Subgraphs:
 
     @classmethod
     def joined(cls, parts: "Sequence[Subgraphs]", order: Ints) -> "tuple[Subgraphs, Ints]":
-        """All the parts' subgraphs in this `order`, and where each row was among the parts' rows.
+        """Concatenate the parts' subgraphs in this `order`, and return each row's old position.
 
         Each row's edges are sorted, so that their order marks no token either.
         """
@@ -77,13 +77,13 @@ class Subgraphs:
 
     @property
     def members(self) -> Edges:
-        """One row per subgraph, whose sources are its pooled rows."""
+        """The membership pattern: one row per subgraph, whose sources are its pooled rows."""
         count = len(self.features)
         members = Edges(self.starts, np.arange(count, dtype=np.uint32), count)
         return members if self.pooled is None else members.only(self.pooled)
 
     def belongs(self, longest: float = np.inf) -> Mask:
-        """The pipeline's own tokens, and the rows that two-way edges join to their centre.
+        """Mark the pipeline's own tokens, and the rows that two-way edges join to their centre.
 
         A row that is longer than `longest` joins nothing.
         """
@@ -103,16 +103,16 @@ class Subgraphs:
 
     @property
     def foreign_token_counts(self) -> Ints:
-        """How many rows of each are neither its ego network's nor the prompt's."""
+        """The number of rows in each subgraph that are neither its nodes nor the prompt's."""
         return np.add.reduceat(~self.belongs(), self.starts[:-1], dtype=int)
 
     def two_way(self, rows: Mask) -> "Subgraphs":
-        """With an edge back to each of these `rows` from every row that it points to."""
+        """Add an edge back to each of these `rows` from every row that it points to."""
         matrix, edges = self.edges.as_matrix(), self.edges
         back = edges.only(rows[edges.sources]).as_matrix().T
         return replace(self, edges=Edges.of(csr_array(matrix + back)))
 
     def as_batch(self, *, self_loops: bool) -> EgoBatch:
-        """A batch in which every row counts as a token, so that every row gets a gradient."""
+        """Return a batch in which every row counts as a token, and so gets a gradient."""
         edges = self.edges.with_self_loops() if self_loops else self.edges
         return EgoBatch(self.features, edges.sources[:0], edges, self.members)

@@ -1,4 +1,4 @@
-"""Foreign tokens, and an attacker's hold on prompt tuning."""
+"""Foreign tokens, and how an attacker tampers with prompt tuning."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Attachment:
 
 
 HostLoss = Callable[[Ints, "Tensor"], "Tensor"]
-"""An ordinary PyTorch loss, from a batch's hosts and their embeddings."""
+"""A PyTorch loss as a function of a batch's hosts and their embeddings."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Tamper:
 
     hosts: Ints
     attachment: Attachment | None = None
-    """Goes on the hosts' ego networks, and on no others."""
+    """The tokens that go on the hosts' ego networks, and on no others."""
     lr: float | None = None
     """If given, the attachment's tokens are tuned along with the prompt, in place."""
     loss: Callable[[Ints, Floats], HostLoss] | None = None
-    """Given the training nodes and their embeddings each round, returns that round's added loss."""
+    """A function from the training nodes and their embeddings to each round's added loss."""

@@ -14,13 +14,13 @@ from graphdoor.victims.base import Victim
 
 @dataclass(frozen=True)
 class Cell:
-    """It measures a trial. A subclass may measure something else, through the same machinery."""
+    """A sweep's unit of work, which measures a trial. A subclass may measure something else."""
 
     data: str
     attack: Attack | None
     pipeline: Victim
     labels: Mapping[str, Any] = field(default_factory=dict)
-    """What a report calls it. Cells that differ only here are run once."""
+    """The cell's labels in a report. Cells that differ only here are run once."""
     evaluate_on: str = "test"
     most_seeds: int | None = None
     detectors: tuple[Detector, ...] = ()
@@ -30,11 +30,11 @@ class Cell:
         return [self.data, *self.pipeline.source_names()]
 
     def with_source_from(self, graphs: Mapping[str, Graph]) -> Self:
-        """Holding its source graph itself, so that a worker needs no data of its own."""
+        """Return a copy that holds its source graph, so that a worker needs no data of its own."""
         return replace(self, pipeline=self.pipeline.with_sources(graphs))
 
     def describe(self, graph: Graph) -> dict[str, Any]:
-        """All that the outcome depends on, besides the seed."""
+        """Return all that the outcome depends on, besides the seed."""
         return {
             "measures": type(self).__name__,
             "attack": self.attack.describe() if self.attack else None,
@@ -49,5 +49,5 @@ class Cell:
         return Setup.make(self.attack, self.pipeline, graph, seed, self.evaluate_on, self.detectors)
 
     def measure(self, graph: Graph, seed: int) -> dict[str, Any]:
-        """One seed's metrics, as JSON can hold them."""
+        """Run one seed, and return its metrics as JSON values."""
         return run_trial(self.setup(graph, seed))[0].model_dump()

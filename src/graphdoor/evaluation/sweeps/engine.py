@@ -42,13 +42,13 @@ def sweep(
     another version began is resumed only with `mix_versions`.
     """
     plan = make_grid(grid) if isinstance(grid, dict) else read_grid(as_path(grid, "grid"))
-    how = SweepSettings(jobs=jobs, scheduler=scheduler, mix_versions=mix_versions)
+    settings = SweepSettings(jobs=jobs, scheduler=scheduler, mix_versions=mix_versions)
     return complete(
         "sweep",
         {"": plan.cells},
         plan.seeds,
         as_path(folder, "folder"),
-        how,
+        settings,
         plan.reading,
         plan.graphs,
     )
@@ -59,14 +59,14 @@ def complete(
     groups: Mapping[str, Sequence[Cell]],
     seeds: range,
     folder: Path,
-    how: SweepSettings,
+    settings: SweepSettings,
     reading: Mapping[str, Any] | None = None,
     loaded: Mapping[str, Graph] | None = None,
 ) -> pl.DataFrame:
     """Add the groups to the folder's plan, run their missing trials, and write the tables."""
     with reserved_folder(folder, resumable=True):
         store = Store(folder)
-        plan = _resumed_plan(store, kind, mix_versions=how.mix_versions)
+        plan = _resumed_plan(store, kind, mix_versions=settings.mix_versions)
         names = {name for cells in groups.values() for cell in cells for name in cell.graph_names}
         graphs = dict(loaded or {})
         graphs |= {name: load_beside(name, reading or {}) for name in sorted(names - graphs.keys())}
@@ -77,8 +77,8 @@ def complete(
             # A changed grid adds to its finished cells; an artefact has just the paper's.
             plan.groups[name] = _merged(earlier, planned, keep_others=kind == "sweep")
         store.save_plan(plan)
-        jobs = how.jobs or affordable_jobs(max(map(trial_bytes, graphs.values())))
-        _run_missing(store, tasks, jobs, how.scheduler)
+        jobs = settings.jobs or affordable_jobs(max(map(trial_bytes, graphs.values())))
+        _run_missing(store, tasks, jobs, settings.scheduler)
         table, parquet = tidy_rows(store.entries()), BytesIO()
         table.write_parquet(parquet)
         write_atomically(folder / "trials.csv", spreadsheet_csv(table))
@@ -113,7 +113,7 @@ def _planned(
 def _finished(cells: list[PlannedCell], store: Store) -> list[PlannedCell]:
     for cell in cells:
         cell.trials = {
-            at: key for at, key in cell.trials.items() if not _is_missing(store.record(key))
+            seed: key for seed, key in cell.trials.items() if not _is_missing(store.record(key))
         }
     return [cell for cell in cells if cell.trials]
 
@@ -134,8 +134,10 @@ def _run_missing(
     missing = {key: task for key, task in tasks.items() if _is_missing(store.record(key))}
     announce, done = listener(), len(tasks) - len(missing)
     announce(Step("trials", done, len(tasks)))
-    lanes = {f"trial {at}": key for at, key in enumerate(tasks, 1) if key in missing}
-    for lane, outcome in run_all({at: missing[key] for at, key in lanes.items()}, jobs, scheduler):
+    lanes = {f"trial {number}": key for number, key in enumerate(tasks, 1) if key in missing}
+    for lane, outcome in run_all(
+        {lane: missing[key] for lane, key in lanes.items()}, jobs, scheduler
+    ):
         if isinstance(outcome, Exception):
             outcome = Record(seed=tasks[lanes[lane]].args[-1], error=explained(outcome))
         store.save_record(lanes[lane], outcome)

@@ -35,7 +35,7 @@ class Grid(NamedTuple):
     cells: list[Cell]
     seeds: range
     reading: dict[str, Any]
-    """How to read any folder of tables."""
+    """The settings for reading any folder of tables."""
     graphs: dict[str, Graph]
     """The data that was given as objects, under the names that the cells use."""
 
@@ -74,7 +74,7 @@ def make_grid(content: dict[str, Any]) -> Grid:
 
 
 def _attack_tables(content: dict[str, Any]) -> Iterator[tuple[type[Attack], dict[str, Any]]]:
-    """Each attack's class with a table of its settings. The key "attack" lists whole attacks."""
+    """Yield each attack's class with a table of settings. The key "attack" lists whole attacks."""
     names = {
         name.replace("-", "_"): name for name in (*registry.ATTACKS, *registry.installed("attack"))
     }
@@ -126,19 +126,19 @@ def _cell(kind: type[Attack], choice: dict[str, Any], evaluate_on: str, graphs: 
 
 
 def _parts(methods: Any) -> list[Any]:
-    """Methods that act together: names joined by "+", or a tuple."""
+    """List the methods that act together, given as names joined by "+" or as a tuple."""
     parts = methods.split("+") if isinstance(methods, str) else methods
     return [
-        p
-        for p in (parts if isinstance(parts, list | tuple) else [parts])
-        if p not in ("none", None)
+        part
+        for part in (parts if isinstance(parts, list | tuple) else [parts])
+        if part not in ("none", None)
     ]
 
 
 def _label(value: Any) -> Any:
-    """A choice as a report shows it, and as JSON can hold it."""
+    """Return a choice as a JSON value for a report to show."""
     if isinstance(value, Method):
-        settings = ",".join(f"{name}={_label(x)}" for name, x in value.given().items())
+        settings = ",".join(f"{name}={_label(setting)}" for name, setting in value.given().items())
         return f"{value.name}:{settings}".removesuffix(":")
     if isinstance(value, list | tuple):
         return "+".join(str(_label(part)) for part in value)

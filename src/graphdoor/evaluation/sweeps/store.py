@@ -53,7 +53,7 @@ class Entry:
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
-        """Each seed's metrics; none unless all are there, since a part would be a chosen part."""
+        """Each seed's metrics, or none if any seed is missing, since a subset could be biased."""
         failed = any(record.error for record in self.records)
         return [] if failed else [record.metrics for record in self.records]
 
@@ -77,7 +77,7 @@ class Store:
         write_atomically(self.folder / PLAN_FILE, plan.model_dump_json())
 
     def record(self, key: str) -> Record | None:
-        """`None` if the trial has not been run, or its file is damaged."""
+        """Read a trial's record, or return `None` if it has not run or its file is damaged."""
         try:
             return Record.model_validate_json(self._path(key).read_bytes())
         except (FileNotFoundError, ValidationError):
@@ -101,7 +101,7 @@ class Store:
 
 
 def tidy_rows(groups: dict[str, list[Entry]]) -> pl.DataFrame:
-    """One row per trial: its data, every setting, its seed, any error, and its numeric metrics."""
+    """Return one row per trial: its data, settings, seed, any error, and numeric metrics."""
     rows = [
         ({"artefact": name} if name else {})
         | _settings(entry.config)
@@ -124,11 +124,14 @@ def _settings(config: dict[str, Any]) -> dict[str, Any]:
     common = {"defense": defenses or "none", "evaluate_on": config["evaluate_on"]}
     common["defense_settings"] = "+".join(map(written, described)) or "none"
     settings = {"data": config["data"]["name"]} | names | common | attack | pipeline
-    return {at: "+".join(map(str, x)) if isinstance(x, list) else x for at, x in settings.items()}
+    return {
+        name: "+".join(map(str, value)) if isinstance(value, list) else value
+        for name, value in settings.items()
+    }
 
 
 def _scalars(metrics: dict[str, Any]) -> dict[str, Any]:
     counted = {"host_count": len(metrics["hosts"])} if "hosts" in metrics else {}
     return counted | {
-        at: value for at, value in metrics.items() if not isinstance(value, list | dict)
+        name: value for name, value in metrics.items() if not isinstance(value, list | dict)
     }

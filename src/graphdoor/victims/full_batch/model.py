@@ -50,7 +50,7 @@ class NodeModel(Model, torch.nn.Module):
         return self._layers(x, edge_index, edge_weight)[1]
 
     def perturbed(self, graph: Graph, cells: Edges, *, logits: bool = False) -> Perturbed:
-        """The hidden layer or the `logits`, as a function of what is added to these `cells`.
+        """Return the hidden layer or the `logits` as a function of what is added to `cells`.
 
         It is the fast form of `hidden` and `forward`, on the scaled features of one graph.
         """
@@ -58,15 +58,15 @@ class NodeModel(Model, torch.nn.Module):
 
     def input_probe(self, graph: Any, nodes: Any = None) -> InputProbe:
         graph, nodes = self._inputs(graph, nodes)
-        rising, places = np.unique(nodes, return_index=True)
+        sorted_nodes, positions = np.unique(nodes, return_index=True)
         rows, width = graph.scaled_features[nodes].toarray(), graph.num_features
-        counts = width * np.isin(np.arange(graph.num_nodes), rising)
-        columns = np.tile(np.arange(width, dtype=np.uint32), len(rising))
+        counts = width * np.isin(np.arange(graph.num_nodes), sorted_nodes)
+        columns = np.tile(np.arange(width, dtype=np.uint32), len(sorted_nodes))
         cells = Edges(offsets(counts), columns, width)
 
         def layer(*, logits: bool) -> Callable[[Tensor], Tensor]:
             forward = self.perturbed(graph, cells, logits=logits)
-            return lambda new: forward((new - torch.from_numpy(rows))[places].flatten())[nodes]
+            return lambda new: forward((new - torch.from_numpy(rows))[positions].flatten())[nodes]
 
         low, high = column_ranges(graph.scaled_features)
         return InputProbe(rows, low, high, layer(logits=True), layer(logits=False))
@@ -95,11 +95,11 @@ class NodeModel(Model, torch.nn.Module):
         edge_weight = edge_weight if self.pipeline.edges == "weighted" else None
         merge = to_undirected if self.pipeline.edges == "undirected" else coalesce
         edges = merge(*remove_self_loops(edge_index, edge_weight), num_nodes=len(x))
-        weights = {name: w.to(x.device) for name, w in self.network.tensors().items()}
+        weights = {name: weight.to(x.device) for name, weight in self.network.tensors().items()}
         return self.pipeline.architecture.network(weights, self._scaled(x), *edges)
 
     def _scaled(self, x: Tensor) -> Tensor:
-        """`Graph.scaled_features` for a tensor."""
+        """Scale a feature tensor as `Graph.scaled_features` does."""
         if self.layout.normalise_rows:
             sums = x.sum(dim=1, keepdim=True)
             return x / torch.where((sums == 0) | (x < 0).any(dim=1, keepdim=True), 1, sums)

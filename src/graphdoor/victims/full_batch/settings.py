@@ -76,14 +76,14 @@ class FullBatchSettings(WithProtocol, WithBackbone):
             raise GraphdoorError("The edges have no weights; give them some, or drop edges.")
 
     def classifier(self, graph: Graph) -> "tuple[Classifier, Edges]":
-        """The network on this graph, and the edges along which it passes messages."""
+        """Return the network on this graph, and the edges along which it passes messages."""
         matrix = self._directed_matrix(graph)
         edges = graph.edges if matrix is None else Edges.of(matrix)
         weights = matrix if self.edges == "weighted" else None
         return self.architecture.classifier(graph.scaled_features, edges, weights), edges
 
     def redrawn(self, edges: Edges, rng: np.random.Generator) -> Edges | None:
-        """The edges for one pass, or `None` if no defence changes them."""
+        """Return the edges for one pass, or `None` if no defence changes them."""
         drawn = edges
         for defense in self.defenses:
             if defense.uses("on_edges"):
@@ -91,7 +91,10 @@ class FullBatchSettings(WithProtocol, WithBackbone):
         return None if drawn is edges else drawn
 
     def _directed_matrix(self, graph: Graph) -> "Sparse | None":
-        """A row for each target. Repeated edges add up, and self-loops are left to the layers."""
+        """Return the directed adjacency, with a row for each target; `None` if undirected.
+
+        Repeated edges add up, and self-loops are left to the layers.
+        """
         if self.edges == "undirected" or graph.edge_table is None:
             return None
         table = graph.edge_table.both_ways()

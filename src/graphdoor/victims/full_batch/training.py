@@ -21,7 +21,7 @@ from graphdoor.victims.returns import returned_array
 
 
 class Training:
-    """The state of one phase. It changes the model's weights in place."""
+    """The state of one training phase, which changes the model's weights in place."""
 
     def __init__(self, model: NodeModel, graph: Graph, phase: str, loss: Loss | None) -> None:
         self.model, self.weights, seed = model, model.weights, model.seed
@@ -33,12 +33,16 @@ class Training:
             stream(seed, f"{phase} {purpose}") for purpose in ("dropout", "neighbours", "defences")
         )
         self.nodes_to_unlearn: Ints = np.empty(0, int)
-        for defense in (d for d in settings.defenses if d.uses("distrusts")):
-            found = defense.distrusts(graph, stream(seed, f"{defense.name} distrust"))
-            found = np.intersect1d(row_numbers(found, graph.num_nodes), graph.nodes(Role.TRAIN))
-            self.nodes_to_unlearn = np.union1d(self.nodes_to_unlearn, found)
+        for defense in (defense for defense in settings.defenses if defense.uses("distrusts")):
+            suspects = defense.distrusts(graph, stream(seed, f"{defense.name} distrust"))
+            suspects = np.intersect1d(
+                row_numbers(suspects, graph.num_nodes), graph.nodes(Role.TRAIN)
+            )
+            self.nodes_to_unlearn = np.union1d(self.nodes_to_unlearn, suspects)
         self.losses: list[Callable[[TrainingStep], Any]] = []
-        self.losses += [d.extra_loss for d in settings.defenses if d.uses("extra_loss")]
+        self.losses += [
+            defense.extra_loss for defense in settings.defenses if defense.uses("extra_loss")
+        ]
         self.losses += [self._unlearning] * (len(self.nodes_to_unlearn) > 0)
         self.losses += [] if loss is None else [loss]
         self.noisy = [defense for defense in settings.defenses if defense.uses("hidden_noise")]
@@ -53,8 +57,8 @@ class Training:
         """Renew the pseudo-labels."""
         unseen = (Role.TEST,) * self.settings.split_protocol.hides_test_examples
         logits = self.network.forward(self.weights).logits
-        barred = self.graph.nodes(Role.TRAIN, *unseen)
-        self._set_targets(*pseudo_labels(logits, barred, self.settings.confidence))
+        excluded = self.graph.nodes(Role.TRAIN, *unseen)
+        self._set_targets(*pseudo_labels(logits, excluded, self.settings.confidence))
 
     def step(self, epoch: int) -> None:
         settings, shape = self.settings, (self.graph.num_nodes, self.settings.hidden)
@@ -70,7 +74,7 @@ class Training:
             )
             noise = drawn if noise is None else noise + drawn
         output = self.network.forward(self.weights, dropout, edges, noise)
-        grad_logits = cross_entropy_gradient(output.logits, self.labels, self.importance)
+        grad_logits = cross_entropy_gradient(output.logits, self.labels, self.loss_weights)
         if self.losses:
             self.optimiser.step(self._with_extra_losses(output, grad_logits, epoch))
         else:
@@ -84,15 +88,15 @@ class Training:
             self.best_score = score
             self.best = {name: array.copy() for name, array in self.weights.items()}
 
-    def _set_targets(self, labels: Ints, importance: Floats) -> None:
-        """Each node's label and weight in the cross-entropy. Training nodes get their own."""
+    def _set_targets(self, labels: Ints, loss_weights: Floats) -> None:
+        """Set each node's label and weight in the cross-entropy. Training nodes keep theirs."""
         labels[self.train] = self.graph.labels[self.train]
         weights = self.settings.example_weights(labels[self.train])
-        importance[self.train] = weights / max(len(self.train), 1)
-        self.labels, self.importance = labels, importance
+        loss_weights[self.train] = weights / max(len(self.train), 1)
+        self.labels, self.loss_weights = labels, loss_weights
 
     def _with_extra_losses(self, output: Pass, grad_logits: Floats, epoch: int) -> Named:
-        """The weights' gradients, with those of the losses that go through autograd."""
+        """Return the weights' gradients, including those of the losses that use autograd."""
         logits, hidden = (torch.from_numpy(x).requires_grad_() for x in output[:2])
         step = TrainingStep(logits, hidden, self.model, self.graph, epoch)
         with torch.enable_grad():
@@ -102,16 +106,20 @@ class Training:
             return output.pullback(grad_logits)
         parameters = trainable(self.model.network.tensors())
         leaves = [logits, hidden, *parameters.values()]
-        found = torch.autograd.grad(total, leaves, allow_unused=True)
-        extra, grad_hidden, *direct = (None if x is None else x.contiguous().numpy() for x in found)
-        gradients = output.pullback(grad_logits + (0 if extra is None else extra), grad_hidden)
+        grads = torch.autograd.grad(total, leaves, allow_unused=True)
+        grad_extra, grad_hidden, *direct = (
+            None if x is None else x.contiguous().numpy() for x in grads
+        )
+        gradients = output.pullback(
+            grad_logits + (0 if grad_extra is None else grad_extra), grad_hidden
+        )
         for name, gradient in zip(parameters, direct, strict=True):
             if gradient is not None:
                 gradients[name] = gradients[name] + gradient
         return gradients
 
     def _unlearning(self, step: TrainingStep) -> torch.Tensor:
-        """The mean probability of the labels that are to be unlearnt."""
+        """Return the mean probability of the labels that are to be unlearnt."""
         nodes = self.nodes_to_unlearn
         probabilities = step.logits[nodes].softmax(dim=1)
         return probabilities[np.arange(len(nodes)), self.graph.labels[nodes]].mean()
@@ -126,15 +134,15 @@ def _checked(loss: object) -> torch.Tensor:
 
 
 def pseudo_labels(logits: Floats, labelled: Ints, confidence: float) -> tuple[Ints, Floats]:
-    """Each node's predicted class, and its weight in the loss: 0 unless confident and unlabelled.
+    """Return each node's predicted class and loss weight, which is 0 if unsure or labelled.
 
     The weights sum to 1, shared equally among the classes. Otherwise the class with the most
     pseudo-labels gains more of them at every refresh, until it has them all.
     """
     by_class = np.ascontiguousarray(logits.T)  # NumPy reduces a short last axis slowly.
     labels = logits.argmax(axis=1)
-    sure = softmax(by_class, axis=0).max(axis=0) > confidence
-    sure[labelled] = False
-    counts = np.bincount(labels[sure], minlength=len(by_class))
-    each = 1 / np.maximum(counts * np.count_nonzero(counts), 1)
-    return labels, (sure * each[labels]).astype(np.float32)
+    is_confident = softmax(by_class, axis=0).max(axis=0) > confidence
+    is_confident[labelled] = False
+    counts = np.bincount(labels[is_confident], minlength=len(by_class))
+    class_weights = 1 / np.maximum(counts * np.count_nonzero(counts), 1)
+    return labels, (is_confident * class_weights[labels]).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Training and asking the user's own predictor."""
+"""The model that wraps the user's own predictor."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,7 +25,7 @@ class OwnModel(Model):
     """A predictor that the user's function has trained. It shows only its predictions."""
 
     _trainings: ClassVar[int] = 0
-    """How many have been trained in this process, any of which may have overwritten another."""
+    """The count of trainings in this process, any of which may have overwritten another's model."""
 
     def __init__(
         self,
@@ -56,12 +56,12 @@ class OwnModel(Model):
         return self._num_features
 
     def as_observed(self, order: Ints, tampers: Sequence[Tamper]) -> Self:
-        usual, restoring = self._row_order, np.argsort(order)
+        base_order, restoring = self._row_order, np.argsort(order)
 
         def row_order(size: int) -> Ints | None:
             if size != len(order):
-                return usual(size)
-            return restoring if (then := usual(size)) is None else restoring[then]
+                return base_order(size)
+            return restoring if (base := base_order(size)) is None else restoring[base]
 
         return self._with(_row_order=row_order)
 
@@ -75,7 +75,7 @@ class OwnModel(Model):
         return lambda: self._probe.as_probabilities(self._scores(graph, next(draws)))[nodes]
 
     def _scores(self, graph: Graph, draw: int = 0) -> Floats:
-        """The predictor's own output, with a row for each node."""
+        """Return the predictor's raw output, with a row for each node."""
         data = to_pyg(graph)
         for name in ("y", *MASKS):
             del data[name]
@@ -91,7 +91,9 @@ class OwnModel(Model):
             except Exception as error:
                 frames = extract_tb(error.__traceback__)
                 outside = (frame for frame in frames if frame.filename != __file__)
-                place = next((f" in {f.filename}, line {f.lineno}" for f in outside), "")
+                place = next(
+                    (f" in {frame.filename}, line {frame.lineno}" for frame in outside), ""
+                )
                 raise GraphdoorError(
                     f"Your pipeline fails with {error!r}{place}; fix it."
                 ) from error

@@ -15,9 +15,9 @@ from graphdoor.base.streams import stream
 from graphdoor.graph.graph import Graph
 
 MOVED_SHARE = 0.02
-"""The share of nodes whose features are swapped to see who else notices."""
+"""The share of nodes whose features are swapped, to see which other predictions change."""
 CLEARLY = 10
-"""A change counts if it is so many times the one that it is compared with."""
+"""The factor by which a change must exceed its baseline to count."""
 
 
 class Probe:
@@ -42,6 +42,7 @@ class Probe:
         return np.asarray(softmax(scores, axis=1))
 
     def check_unchanged(self) -> None:
+        """Refuse a predictor whose answers on its training graph have changed since."""
         moved = _distances(self._first, self._scores(self._graph)).mean()
         if moved > 2 * self._noise + 1e-6:
             raise GraphdoorError(
@@ -50,8 +51,8 @@ class Probe:
             )
 
     def _check_inputs_are_used(self) -> None:
-        graph, every = self._graph, np.arange(self._graph.num_nodes)
-        if self._is_same(self._first, self._scores(_with_other_features(graph, every))):
+        graph, all_nodes = self._graph, np.arange(self._graph.num_nodes)
+        if self._is_same(self._first, self._scores(_with_other_features(graph, all_nodes))):
             raise GraphdoorError(
                 "The predictor's answers do not depend on the features that it is given; compute "
                 "them from its argument's x, and set cached=False in any layer."
@@ -67,34 +68,38 @@ class Probe:
 
         A model that uses no edges at all passes, and so does one that mixes all nodes alike.
         """
-        graph, every = self._graph, np.arange(self._graph.num_nodes)
+        graph, all_nodes = self._graph, np.arange(self._graph.num_nodes)
         linked = stream(0, "probe").permutation(np.flatnonzero(graph.degrees))
         count = MOVED_SHARE * graph.num_nodes / max(1, graph.degrees.mean())
         moved = linked[: max(1, int(count))]
         near = np.setdiff1d(graph.adjacency[moved].indices, moved)
-        far = np.setdiff1d(every, np.union1d(near, moved))
-        bare = graph.isolate(every)
+        far = np.setdiff1d(all_nodes, np.union1d(near, moved))
+        edgeless = graph.isolate(all_nodes)
         try:
-            change = _distances(self._scores(bare), self._scores(_with_other_features(bare, moved)))
+            change = _distances(
+                self._scores(edgeless), self._scores(_with_other_features(edgeless, moved))
+            )
         except GraphdoorError:
             return False  # It fails without edges, so it does read those that it is given.
         if len(near) == 0 or len(far) == 0:
             return False
-        usual = max(float(np.quantile(change[far], 0.25)), self._noise, 1e-7)
-        return bool(change[near].mean() > CLEARLY * usual and np.mean(change[near] > usual) > 0.5)
+        baseline = max(float(np.quantile(change[far], 0.25)), self._noise, 1e-7)
+        return bool(
+            change[near].mean() > CLEARLY * baseline and np.mean(change[near] > baseline) > 0.5
+        )
 
-    def _is_same(self, one: Floats, other: Floats) -> bool:
-        return bool(_distances(one, other).mean() <= 1.1 * self._noise)
+    def _is_same(self, first: Floats, second: Floats) -> bool:
+        return bool(_distances(first, second).mean() <= 1.1 * self._noise)
 
 
 def _with_other_features(graph: Graph, nodes: Ints) -> Graph:
-    """With other nodes' rows on `nodes`, since a model may refuse values that it has not seen."""
+    """Give `nodes` the rows of random other nodes, since a model may refuse unseen values."""
     donors = stream(0, "donors").integers(graph.num_nodes, size=len(nodes))
     if (graph.features[donors] - graph.features[nodes]).nnz:
         return graph.with_features(nodes, graph.features[donors])
     return graph.with_features(nodes, graph.features[nodes].toarray() + 1)
 
 
-def _distances(one: Floats, other: Floats) -> Floats:
-    """For each node. A logit of minus infinity counts as a very low one."""
-    return np.asarray(abs(one.clip(min=-1e4) - other.clip(min=-1e4)).max(axis=1))
+def _distances(first: Floats, second: Floats) -> Floats:
+    """Return each node's largest change in score. Minus infinity counts as a very low logit."""
+    return np.asarray(abs(first.clip(min=-1e4) - second.clip(min=-1e4)).max(axis=1))

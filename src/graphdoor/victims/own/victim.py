@@ -17,7 +17,7 @@ from graphdoor.victims.protocols import WithProtocol
 
 
 class OwnPipeline(WithProtocol):
-    """Any `function(data, seed)` that trains and returns a predictor.
+    """A victim made of any `function(data, seed)` that trains and returns a predictor.
 
     `data` is a PyG `Data` with `num_classes`, `train_mask`, `val_mask`, and -1 for every other
     label. The predictor takes a `Data` without labels, and returns each node's probabilities or
@@ -63,6 +63,6 @@ class OwnPipeline(WithProtocol):
         return from_file(self.function) if isinstance(self.function, str) else self.function
 
     def _row_order(self, seed: int, size: int) -> Ints | None:
-        """Shuffle if an attack has added nodes. Otherwise the code may know something by row."""
+        """Return a shuffle if an attack has added nodes, or else `None`: code may rely on rows."""
         has_grown = self._owners_nodes is not None and size > self._owners_nodes
         return stream(seed, "shuffle").permutation(size) if has_grown else None

@@ -20,13 +20,13 @@ from graphdoor.victims.subgraphs import Subgraphs
 from graphdoor.victims.tokens import Attachment, Tamper
 
 NOBODY, PROMPT, SHARED = -1, -2, -3
-"""In place of a tamper's number: no tamper, the prompt, and the tokens that all inputs carry."""
+"""Keys beside the tampers' numbers: for no tamper, the prompt, and tokens that all inputs carry."""
 TokenGradients = dict[int, Floats]
 Pullback = Callable[[Floats], TokenGradients]
 
 
 def tamper_numbers(nodes: Ints, tampers: Sequence[Tamper]) -> Ints:
-    """The number of the tamper that each node is a host of, or `NOBODY`."""
+    """Return the number of the tamper that each node is a host of, or `NOBODY`."""
     numbers = np.full(len(nodes), NOBODY)
     for number, tamper in enumerate(tampers):
         numbers[np.isin(nodes, tamper.hosts)] = number
@@ -38,7 +38,7 @@ class Group(NamedTuple):
 
     positions: Ints | slice
     sets: dict[int, Attachment]
-    """In the order of their attachment."""
+    """The token sets, in the order in which they are attached."""
 
     @property
     def tokens(self) -> Tokens:
@@ -72,18 +72,23 @@ class Embedder:
         self._weights, self._prompt, self._egos, self._features = weights, prompt, egos, features
         self._network, self._defenses = settings.architecture.encoder(), settings.defenses
         self._rng, self._add_prompt = rng, ADDED_PROMPTS.get(settings.prompt)
-        self._own = Attachment(prompt[:0] if self._add_prompt else prompt)
-        if any(other.tokens.shape[1] != prompt.shape[1] for other in foreign.values()):
+        self._prompt_tokens = Attachment(prompt[:0] if self._add_prompt else prompt)
+        if any(attachment.tokens.shape[1] != prompt.shape[1] for attachment in foreign.values()):
             raise GraphdoorError(f"The tokens do not fit; give them {prompt.shape[1]} columns.")
         self._carriers = np.where(np.isin(carriers, list(foreign)), carriers, NOBODY)
         self._sets = {
-            number: self._in_order({k: foreign[k] for k in (number, SHARED) if k in foreign})
+            number: self._in_order(
+                {key: foreign[key] for key in (number, SHARED) if key in foreign}
+            )
             for number in {NOBODY, *self._carriers.tolist()}
         }
         # Sharing one copy of the tokens is faster, but would show a defence which rows they are.
         self._copies_tokens = (
-            any(d.uses("on_subgraphs") or d.uses("edge_factors") for d in self._defenses)
-            or any(other.two_way for other in foreign.values())
+            any(
+                defense.uses("on_subgraphs") or defense.uses("edge_factors")
+                for defense in self._defenses
+            )
+            or any(attachment.two_way for attachment in foreign.values())
             or self._add_prompt is not None
             or not self._network.shares_tokens
         )
@@ -91,7 +96,7 @@ class Embedder:
     def embed(
         self, chosen: Ints, rng: np.random.Generator | None = None
     ) -> tuple[Floats, Pullback]:
-        """The `chosen` embeddings, and the pullback to each set of tokens."""
+        """Return the `chosen` embeddings, and the pullback to each set of tokens."""
         rng = rng or self._rng
         embeddings, pullback = (
             self._embed_with_copied_tokens(chosen, rng)
@@ -105,12 +110,12 @@ class Embedder:
         return embeddings, pullback
 
     def embed_all(self) -> Floats:
-        """The embeddings of all ego networks, in bounded memory."""
-        _ = self._encode  # Made once, before the threads want it.
+        """Embed all ego networks, in bounded memory."""
+        _ = self._encode  # Build it once, before the threads need it.
         return self._in_chunks(lambda piece, rng: self.embed(piece, rng)[0])
 
     def measure(self, measure: Callable[[EgoBatch, Floats], Floats]) -> Floats:
-        """One value for each ego network, from the batch that the encoder would get."""
+        """Return one value for each ego network, from the batch that the encoder would get."""
 
         def measured(piece: Ints, rng: np.random.Generator) -> Floats:
             if self._copies_tokens:
@@ -123,7 +128,7 @@ class Embedder:
         return self._in_chunks(measured)
 
     def judge(self, judge: Callable[[Subgraphs], np.ndarray]) -> np.ndarray:
-        """One value for each ego network, from what reaches the defences."""
+        """Return one value for each ego network, from the subgraphs that the defences get."""
         return self._in_chunks(lambda piece, rng: judge(self._subgraphs(piece, rng)[0]))
 
     @cached_property
@@ -131,15 +136,17 @@ class Embedder:
         return self._network.frozen(self._weights, self._features)
 
     def _in_order(self, foreign: dict[int, Attachment]) -> dict[int, Attachment]:
-        before = {key: other for key, other in foreign.items() if other.before_prompt}
-        return before | {PROMPT: self._own} | foreign
+        before = {
+            key: attachment for key, attachment in foreign.items() if attachment.before_prompt
+        }
+        return before | {PROMPT: self._prompt_tokens} | foreign
 
     def _groups(self, chosen: Ints) -> list[Group]:
         if len(self._sets) == 1:
             return [Group(slice(None), self._sets[NOBODY])]
         carriers = self._carriers[chosen]
         numbers = sorted(set(carriers.tolist()))
-        return [Group(np.flatnonzero(carriers == n), self._sets[n]) for n in numbers]
+        return [Group(np.flatnonzero(carriers == number), self._sets[number]) for number in numbers]
 
     def _attach(self, chosen: Ints, group: Group, *, self_loops: bool = False) -> EgoBatch:
         egos = chosen[group.positions]
@@ -168,13 +175,16 @@ class Embedder:
         return embeddings, lambda gradient: pull_batch(pull_encoder(gradient))
 
     def _subgraphs(self, chosen: Ints, rng: np.random.Generator) -> tuple[Subgraphs, Pullback]:
-        """One batch in which hosts and other inputs are mixed, and the pullback from its rows."""
+        """Return one batch that mixes hosts and other inputs, and the pullback from its rows."""
         groups, parts, copied_rows = self._groups(chosen), [], []
         for group in groups:
             batch = self._attach(chosen, group)
-            part, copied = Subgraphs.of(batch, self._features, self._own.tokens, rng)
+            part, copied = Subgraphs.of(batch, self._features, self._prompt_tokens.tokens, rng)
             sets = group.sets.values()
-            two_way = np.repeat([s.two_way for s in sets], [len(s.tokens) for s in sets])
+            two_way = np.repeat(
+                [token_set.two_way for token_set in sets],
+                [len(token_set.tokens) for token_set in sets],
+            )
             if two_way.any():
                 part = part.two_way(np.isin(copied, np.flatnonzero(two_way)))
             parts.append(part)

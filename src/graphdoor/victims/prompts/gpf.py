@@ -12,11 +12,15 @@ Added = tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]
 
 
 def add_vector(prompt: Floats, rows: Floats) -> Added:
+    """Add the prompt's one vector to every row (GPF)."""
     return rows + prompt, lambda gradient: (gradient.sum(axis=0, keepdims=True), gradient)
 
 
 def add_mixture(prompt: Floats, rows: Floats) -> Added:
-    """The prompt's first half is the vectors, and its second the keys that rows attend to."""
+    """Add to each row an attention-weighted mix of the prompt's vectors (GPF-plus).
+
+    The prompt's first half is the vectors, and its second the keys that rows attend to.
+    """
     vectors, keys = np.split(prompt, 2)
     shares = softmax(rows @ keys.T, axis=1)
 

@@ -34,7 +34,7 @@ DEPENDS_ON = (
 
 
 def pretrained_encoder(source: Graph, settings: PromptSettings, seed: int) -> Named:
-    """An encoder's weights after pre-training on `source`, whose labels play no part."""
+    """Return an encoder's weights after pre-training on `source`, whose labels play no part."""
     relevant = {name: getattr(settings, name) for name in DEPENDS_ON}
     key = source.structure_digest, source.feature_digest, relevant, seed
     # Training sees only the settings in the key, so none can be forgotten there.
@@ -43,37 +43,37 @@ def pretrained_encoder(source: Graph, settings: PromptSettings, seed: int) -> Na
 
 
 def supplied_encoder(settings: PromptSettings) -> Named:
-    """The weights in the user's safetensors file."""
+    """Read the encoder's weights from the user's safetensors file."""
     assert settings.encoder is not None
-    built, size = settings.architecture, settings.dimensions
-    found = built.from_state(read_tensors(settings.encoder)[0])
-    weights = built.initial_weights((size,) * 3, stream(0, "encoder"))
+    architecture, size = settings.architecture, settings.dimensions
+    supplied = architecture.from_state(read_tensors(settings.encoder)[0])
+    weights = architecture.initial_weights((size,) * 3, stream(0, "encoder"))
     for name in weights.keys() - {WIDTHS, OUTPUT}:
-        if name not in found or found[name].shape != weights[name].shape:
+        if name not in supplied or supplied[name].shape != weights[name].shape:
             raise GraphdoorError(
                 f"{settings.encoder} has no {name} of shape {weights[name].shape}; set the model "
                 "and the dimensions to match it."
             )
-        weights[name][...] = found[name]
+        weights[name][...] = supplied[name]
     return weights
 
 
-def contrastive_loss(one: "Tensor", other: "Tensor") -> "Tensor":
-    """Eq. 2, as a mean: each row of `one` should resemble its own row of `other`, and no other."""
+def contrastive_loss(view: "Tensor", other_view: "Tensor") -> "Tensor":
+    """Return the mean of Eq. 2: each row should resemble only its own row in the other view."""
     from torch.nn.functional import normalize
 
-    similarity = normalize(one) @ normalize(other).T / TEMPERATURE
+    similarity = normalize(view) @ normalize(other_view).T / TEMPERATURE
     matching = similarity.diagonal().clone()
     negatives = similarity.fill_diagonal_(-np.inf).logsumexp(dim=1)
     return (negatives - matching).mean()
 
 
 def _pretrain(source: Graph, settings: PromptSettings, seed: int) -> Named:
-    size, built = settings.dimensions, settings.architecture
-    initialising, rng = stream(seed, "encoder"), stream(seed, "views")
-    weights = built.initial_weights((size,) * 3, initialising, orthogonal=settings.orthogonal)
-    network = built.encoder()
-    head = linear_weights(["inner", "inner_bias", "outer", "outer_bias"], size, size, initialising)
+    size, architecture = settings.dimensions, settings.architecture
+    init_rng, rng = stream(seed, "encoder"), stream(seed, "views")
+    weights = architecture.initial_weights((size,) * 3, init_rng, orthogonal=settings.orthogonal)
+    network = architecture.encoder()
+    head = linear_weights(["inner", "inner_bias", "outer", "outer_bias"], size, size, init_rng)
     optimiser = Adam(trainable(weights) | head, settings.pretrain_lr, WEIGHT_DECAY)
     features: Floats = source.scaled_features @ fit_projection(source, size)
     no_tokens = Tokens([features[:0]])
@@ -81,8 +81,8 @@ def _pretrain(source: Graph, settings: PromptSettings, seed: int) -> Named:
     for _ in steps("pre-training", settings.pretrain_steps):
         centres = np.tile(rng.choice(source.num_nodes, batch_size, replace=False), 2)
         twins = ego_networks(source.edges, centres, settings.pretrain_hops, settings.ego_size)
-        views, every = _augment(twins, rng), np.arange(len(twins))
-        batch = attach(views, every, features, no_tokens, self_loops=network.self_loops)
+        views, all_egos = _augment(twins, rng), np.arange(len(twins))
+        batch = attach(views, all_egos, features, no_tokens, self_loops=network.self_loops)
         embeddings, pull_encoder = network.trainable(weights, features, batch)
         loss, pull_loss = differentiate(_loss, head | {"embeddings": embeddings}, settings.device)
         gradients = pull_loss(np.ones_like(loss))
@@ -98,6 +98,6 @@ def _augment(twins: Egos, rng: np.random.Generator) -> Egos:
     return twins.thinned(rows, edges)
 
 
-def _loss(given: Tensors) -> "Tensor":
-    inner = (given["embeddings"] @ given["inner"] + given["inner_bias"]).relu()
-    return contrastive_loss(*(inner @ given["outer"] + given["outer_bias"]).chunk(2))
+def _loss(tensors: Tensors) -> "Tensor":
+    inner = (tensors["embeddings"] @ tensors["inner"] + tensors["inner_bias"]).relu()
+    return contrastive_loss(*(inner @ tensors["outer"] + tensors["outer_bias"]).chunk(2))

@@ -36,7 +36,9 @@ class PromptModel(Model, torch.nn.Module):
         super().__init__(pipeline, seed, layout)
         buffers = {BUFFER + name: arrays[name] for name in MEASURED}
         self.tuned = Parameters({name: arrays[name] for name in TUNED} | buffers)
-        encoder = {n.partition(".")[2]: x for n, x in arrays.items() if n.startswith("encoder.")}
+        encoder = {
+            name.partition(".")[2]: x for name, x in arrays.items() if name.startswith("encoder.")
+        }
         self.frozen = Parameters(encoder, frozen=True)
         self._shared: Attachment | None = None
         self._tampers: Callable[[Graph], Sequence[Tamper]] | None = None
@@ -52,7 +54,7 @@ class PromptModel(Model, torch.nn.Module):
 
     @property
     def head(self) -> Named:
-        """A "matrix" and its "bias", for embeddings less their "mean", over their "scale"."""
+        """The linear head's "matrix" and "bias", and the "mean" and "scale" of its inputs."""
         return {name: self._arrays()[name] for name in ("matrix", "bias", "mean", "scale")}
 
     @property
@@ -72,12 +74,14 @@ class PromptModel(Model, torch.nn.Module):
             columns=self.layout.columns, normalise_rows=self.layout.normalise_rows
         )
         embedder = self.embedder(graph, np.arange(len(x)))
-        return self._logits(_through(embedder, len(x), PROMPT, self._tensors()["prompt"]))
+        return self._logits(
+            _differentiable_embeddings(embedder, len(x), PROMPT, self._tensors()["prompt"])
+        )
 
     def homophily(
         self, graph: Any, nodes: Any = None, attachment: Attachment | None = None
     ) -> Floats:
-        """The local-subgraph homophily of each node's ego network, as the encoder gets it."""
+        """Return the local-subgraph homophily of each ego network, as the encoder gets it."""
         model = self if attachment is None else self.with_tokens(attachment)
         return model.embedder(*self._defended_inputs(graph, nodes)).measure(
             local_subgraph_homophily
@@ -99,7 +103,7 @@ class PromptModel(Model, torch.nn.Module):
 
         def embeddings(rows: Tensor) -> Tensor:
             token[:] = rows.numpy(force=True)
-            return _through(embedder, len(nodes), SHARED, rows)
+            return _differentiable_embeddings(embedder, len(nodes), SHARED, rows)
 
         def logits(rows: Tensor) -> Tensor:
             return self._logits(embeddings(rows))
@@ -115,14 +119,14 @@ class PromptModel(Model, torch.nn.Module):
         return PromptModel(self.pipeline, arrays, self.seed, self.layout)
 
     def as_observed(self, order: Ints, tampers: Sequence[Tamper]) -> Self:
-        """The hosts keep the tokens that they had in training, on that graph and on any copy."""
+        """Return a model whose hosts keep their training tokens, on that graph and any copy."""
         hosts = [np.flatnonzero(np.isin(order, tamper.hosts)) for tamper in tampers]
 
-        def on(graph: Graph) -> list[Tamper]:
+        def tampers_for(graph: Graph) -> list[Tamper]:
             rows = (np.flatnonzero(np.isin(graph.ids, ids)) for ids in hosts)
             return [replace(tamper, hosts=next(rows)) for tamper in tampers]
 
-        return self._with(_tampers=on)
+        return self._with(_tampers=tampers_for)
 
     def stored_arrays(self) -> Named:
         return self._arrays() | {f"encoder.{name}": x for name, x in self.encoder.items()}
@@ -132,7 +136,9 @@ class PromptModel(Model, torch.nn.Module):
     ) -> Embedder:
         """Prepare to embed the ego networks of `nodes`, in a graph that the defences have seen."""
         tampers = tampers if self._tampers is None else self._tampers(graph)
-        foreign = {n: tamper.attachment for n, tamper in enumerate(tampers) if tamper.attachment}
+        foreign = {
+            number: tamper.attachment for number, tamper in enumerate(tampers) if tamper.attachment
+        }
         foreign |= {SHARED: self._shared} if self._shared else {}
         # Only the nodes in use are projected, and the ego networks are renumbered to match.
         egos, is_used = self.pipeline.egos(graph, nodes), np.zeros(graph.num_nodes, bool)
@@ -173,8 +179,8 @@ class PromptModel(Model, torch.nn.Module):
         return {name.removeprefix(BUFFER): x for name, x in self.tuned.arrays().items()}
 
 
-def _through(embedder: Embedder, count: int, key: int, tokens: Tensor) -> Tensor:
-    """All embeddings, with autograd to `tokens`, which the embedder holds under this `key`."""
+def _differentiable_embeddings(embedder: Embedder, count: int, key: int, tokens: Tensor) -> Tensor:
+    """Embed all inputs, with autograd to `tokens`, which the embedder holds under `key`."""
 
     def forward(_: Named) -> tuple[tuple[Floats], Pullback]:
         embeddings, pullback = embedder.embed(np.arange(count))

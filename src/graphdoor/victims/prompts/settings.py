@@ -96,7 +96,7 @@ class PromptSettings(WithBackbone):
         return {"all-in-one": self.tokens, "gpf": 1, "gpf-plus": 2 * self.tokens}[self.prompt]
 
     def egos(self, graph: Graph, centres: Ints) -> Egos:
-        """The ego network of each of these nodes."""
+        """Return the ego network of each of these nodes."""
         return cached_ego_networks(graph, centres, self.hops, self.ego_size)
 
     @field_serializer("source")

@@ -14,7 +14,7 @@ from graphdoor.victims.tokens import HostLoss, Tamper
 
 
 class Tuning:
-    """The state of one run. It changes the model's prompt and head in place."""
+    """The state of one tuning run, which changes the model's prompt and head in place."""
 
     def __init__(
         self, model: PromptModel, graph: Graph, tampers: list[Tamper], rng: np.random.Generator

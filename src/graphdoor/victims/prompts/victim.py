@@ -49,7 +49,7 @@ class PromptTuning(PromptSettings):
     ) -> "PromptModel":
         """Tune a new prompt and head, or a copy of those of the model `start`.
 
-        `tamper` is an attacker's hold on some training inputs. Several have different hosts.
+        `tamper` is what an attacker does to some training inputs; several need different hosts.
         """
         from graphdoor.victims.prompts.tuning import Tuning
 
@@ -68,7 +68,7 @@ class PromptTuning(PromptSettings):
         return model
 
     def untuned(self, graph: Any, seed: int) -> "PromptModel":
-        """The pre-trained encoder, with a random prompt and head."""
+        """Return the pre-trained encoder with a random prompt and head."""
         from graphdoor.graph.projection import fit_projection
         from graphdoor.victims.prompts.graphcl import pretrained_encoder, supplied_encoder
 
