@@ -55,6 +55,7 @@ from .detection.monitors import DegreeMonitor as DegreeMonitor
 from .detection.monitors import EdgeClusterMonitor as EdgeClusterMonitor
 from .detection.representations import ActivationClustering as ActivationClustering
 from .detection.representations import SpectralSignatures as SpectralSignatures
+from .detection.scan.suspects import ScanDetector as ScanDetector
 from .detection.screen import Screen as Screen
 from .evaluation.contracts import check_attack as check_attack
 from .evaluation.contracts import check_defense as check_defense

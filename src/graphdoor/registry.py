@@ -40,7 +40,7 @@ ATTACKS = {  # The audit tries them in this order, so the cheap ones come first.
     "dpgba": Entry("attacks.injection.dpgba.DPGBA", "a generated subgraph that imitates the graph's own nodes", "DPGBA"),
 }
 DEFENSES = {
-    "shield": Entry("defenses.shield.Shield", "ours: repairs the training graph, and screens every input"),
+    "shield": Entry("defenses.shield.Shield", "ours: neutralises what the scan finds, and flags unusual inputs"),
     "prune": Entry("defenses.prune.Prune", "cuts the edges between unlike nodes"),
     "prune-ld": Entry("defenses.prune.PruneLD", "prune, and discards the labels at those edges"),
     "od": Entry("defenses.od.OD", "isolates the training graph's outliers"),
@@ -55,6 +55,7 @@ DEFENSES = {
     "noisy-emb": Entry("defenses.noisy_gnn.NoisyEmbeddings", "noise on each prompted subgraph's embedding"),
 }
 DETECTORS = {
+    "scan": Entry("detection.scan.suspects.ScanDetector", "ours: the suspects of `graphdoor scan`"),
     "spectral": Entry("detection.representations.SpectralSignatures", "spectral signatures"),
     "activation-clustering": Entry("detection.representations.ActivationClustering", "the smaller of two clusters in a class"),
     "inversion": Entry("detection.inversion.TriggerInversion", "nodes that embed like the smallest working trigger"),

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from graphdoor.auditing.findings import finding
+from graphdoor.auditing.findings import findings_of
+from graphdoor.auditing.accepting import Accept
+from graphdoor.detection.scan.protection import Protect
 from graphdoor.auditing.repair_result import RepairResult
 from graphdoor.auditing.scan import changes_since, configuration, searched
 from graphdoor.base.threads import single_threaded
@@ -15,7 +17,7 @@ from graphdoor.data.given import Given
 from graphdoor.detection.scan.groups import NOBODY
 
 
-def repair(data: Any, *, trusted: Any = None, seed: int = 0, **reading: Any) -> RepairResult:
+def repair(data: Any, *, trusted: Any = None, protect: Protect = None, accept: Accept = None, seed: int = 0, **reading: Any) -> RepairResult:
     """A copy without the triggers and the hosts' labels, and the list of changes.
 
     In the result's graph, injected nodes stay without edges or features, so that every node keeps
@@ -27,20 +29,15 @@ def repair(data: Any, *, trusted: Any = None, seed: int = 0, **reading: Any) -> 
     """
     given = Given.of(data, reading)
     graph = given.graph
-    found = searched(graph, changes_since(trusted, given, reading), seed)
-    bench, repaired = found.bench, found.cleaned(graph)
-    suspects, injected = (
-        np.concatenate([NOBODY, *(getattr(one.group, part) for one in found.findings)])
-        for part in ("nodes", "injected")
-    )
-    with single_threaded():
-        after = bench.fit(found.cleaned(bench.graph)) if found.findings else bench.suspect
-        accuracies = [bench.accuracy(fitted, suspects) for fitted in (bench.suspect, after)]
+    changes = changes_since(trusted, given, reading)
+    found = searched(graph, changes, seed, protect=protect, accept=accept)
+    repaired, injected, accuracies = found.cleaned(), found.injected, found.accuracies()
     difference = Difference(graph, repaired, injected)
     copy = _copy_of(given, difference)
     return RepairResult(
         config=configuration(graph, seed),
-        findings=[finding(graph, one) for one in found.findings],
+        findings=findings_of(found, "finding"),
+        review=findings_of(found, "review"),
         changed=difference.counts(),
         accuracy_before=accuracies[0],
         accuracy_after=accuracies[1],

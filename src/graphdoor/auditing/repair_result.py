@@ -20,6 +20,8 @@ class RepairResult(StoredResult):
     kind: Literal["repair"] = "repair"
     findings: list[Finding]
     """Each effect's ASR is that before the repair, and its control's ASR that after."""
+    review: list[Finding] = Field(default_factory=list)
+    """Groups that a person must judge, and that were therefore left as they are."""
     changed: dict[str, int]
     """How many labels, values, nodes and undirected edges were changed."""
     accuracy_before: float | None

@@ -3,14 +3,17 @@
 from pathlib import Path
 from typing import Any
 
-from graphdoor.auditing.findings import Suspects, finding
+from graphdoor.auditing.accepting import Accept, accepted_ids
+from graphdoor.auditing.findings import findings_of
+from graphdoor.detection.scan.suspects import Suspects
+from graphdoor.detection.scan.protection import Protect
 from graphdoor.auditing.results import ScanResult
 from graphdoor.auditing.supplied_model import Supplied
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.hashing import library_versions
 from graphdoor.data.given import Given
 from graphdoor.data.load import reading_for
-from graphdoor.detection.scan.items import FEWEST
+from graphdoor.detection.scan.groups import FEWEST
 from graphdoor.detection.scan.search import Search, search
 from graphdoor.detection.scan.trusted import Changes
 from graphdoor.graph.graph import Graph
@@ -22,16 +25,19 @@ def scan(
     data: Any,
     *,
     trusted: Any = None,
+    protect: Protect = None,
+    accept: Accept = None,
     saved_model: str | Path | Model | None = None,
     tokens: str | Path | Attachment | None = None,
     seed: int = 0,
     **reading: Any,
 ) -> ScanResult:
-    """Find feature triggers, injected subgraphs and flipped labels, told nothing about them.
+    """Look for a backdoor in a graph, told nothing about its kind, target or size.
 
     `trusted` is an earlier copy of the graph. `saved_model` is a model, or the file or folder
     that holds one, to check too. `tokens` are those that come with the inputs to a prompt model.
-    `reading` is as for `load`.
+    `protect` names the classes that must not be missed, and `accept` the ids of reviewed groups or
+    a file of them. `reading` is as for `load`.
 
     >>> scan("synthetic").verdict
     'none-found'
@@ -39,9 +45,9 @@ def scan(
     given, supplied = Given.of(data, reading), Supplied.of(saved_model, tokens)
     graph = supplied.with_its_classes(given.graph)
     changes = changes_since(trusted, given, reading)
-    found = searched(graph, changes, seed, supplied.classifier)
-    findings, suspects = [finding(graph, one) for one in found.findings], Suspects(graph)
-    suspects.add_search(found, changes)
+    found = searched(graph, changes, seed, supplied.classifier, protect=protect, accept=accept)
+    findings, suspects = findings_of(found, "finding"), Suspects(graph)
+    suspects.add_search(found)
     checked = _checked(graph, found, changes)
     findings += supplied.findings(graph, suspects, seed)
     checked += supplied.checked
@@ -49,6 +55,10 @@ def scan(
         config=configuration(graph, seed),
         verdict="findings" if findings else supplied.verdict or found.verdict,
         findings=findings,
+        review=findings_of(found, "review"),
+        left_alone=findings_of(found, "protected", "accepted"),
+        protected=[graph.class_names[index] for index in found.protection.classes],
+        untested=found.blindness,
         checked=checked,
         suspects=suspects.table(),
         changed_since_trusted=changes.ids if changes else None,
@@ -63,12 +73,12 @@ def changes_since(trusted: Any, given: Given, reading: dict[str, Any]) -> Change
 
 
 def searched(
-    graph: Graph, changes: Changes | None, seed: int, model: Model | None = None
+    graph: Graph, changes: Changes | None, seed: int, model: Model | None = None, *, protect: Protect, accept: Accept
 ) -> Search:
     graph.check_two_classes()
     if seed < 0:
         raise GraphdoorError(f"Invalid seed {seed}: it should be 0 or more.")
-    return search(graph, seed, changes, model)
+    return search(graph, seed, changes, model, protect=protect, accepted=accepted_ids(accept))
 
 
 def configuration(graph: Graph, seed: int) -> dict[str, Any]:
@@ -78,11 +88,13 @@ def configuration(graph: Graph, seed: int) -> dict[str, Any]:
 def _checked(graph: Graph, found: Search, changes: Changes | None) -> list[str]:
     lines = [
         f"{graph.num_nodes:,} nodes, {graph.class_sizes.sum():,} of them labelled, for groups of "
-        f"{FEWEST} or more with a shared pattern, unusual values, alike pendant nodes or "
-        "contradicted labels.",
-        f"Groups proposed: {found.proposed:,}. Tested by training without them: "
-        f"{len(found.examined)}. Left untested: {len(found.left_over)}.",
+        f"{FEWEST} or more with shared values, ranges, a direction, a neighbour, local structure, "
+        "injected nodes or odd labels.",
+        f"Groups proposed: {found.proposed:,}. Tried on a model: {len(found.decisions)}.",
     ]
+    for index in found.protection.classes:
+        why = " It has under a third of the labels; confirm it or name another with --protect."
+        lines.append(f"The protected class is {graph.class_names[index]}.{why * found.protection.is_assumed}")
     if changes:
         lines.append(changes.summary())
     return lines

@@ -9,7 +9,7 @@ import numpy as np
 
 from graphdoor.attacks.trigger_files import load_trigger
 from graphdoor.attacks.triggers import TokenTrigger
-from graphdoor.auditing.findings import Suspects
+from graphdoor.detection.scan.suspects import Suspects
 from graphdoor.auditing.results import Finding
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError, expect

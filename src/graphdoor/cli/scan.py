@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -17,6 +17,11 @@ from graphdoor.data.reading import ReadSettings
 class Looking:
     trusted: str | None = None
     """An earlier copy of the data that you trust, to compare with."""
+    protect: Annotated[list[str] | None, Parameter(negative=())] = None
+    """A class that must not be missed: a rule towards it is listed and left alone. By default the
+    rare one of two classes; "none" for no class. It may be repeated."""
+    accept: Path | None = None
+    """A text file with the ids of the groups that you have reviewed, one on each line."""
     seed: int = 0
     """Seed of the search and of its models."""
 

@@ -18,7 +18,7 @@ PLAN_FILE = "sweep.json"
 OUTPUTS = (
     *(RESULT_FILE, PREDICTIONS_FILE, PLAN_FILE, "trials.csv", "trials.parquet"),
     *("report.html", "report.md", "tables", "figures", "export"),
-    *("suspects.csv", "changes.csv", "graph", "graph.npz", "differences.csv"),
+    *("suspects.csv", "changes.csv", "graph", "graph.npz", "differences.csv", "findings.sarif"),
     *("predictions.parquet", "suspects.parquet", "changes.parquet", "differences.parquet"),
 )
 

@@ -3,7 +3,7 @@
 from graphdoor import registry
 from graphdoor.auditing.audit_result import AuditResult, Exposure, Rates
 from graphdoor.base.errors import listed
-from graphdoor.detection.scan.items import FEWEST
+from graphdoor.detection.scan.groups import FEWEST
 from graphdoor.evaluation.document import (
     Document,
     Section,

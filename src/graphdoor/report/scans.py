@@ -5,7 +5,7 @@ from math import cos, nan, pi, sin
 from graphdoor.auditing.repair_result import RepairResult
 from graphdoor.auditing.results import Drawing, Finding, ScanResult
 from graphdoor.base.errors import listed
-from graphdoor.detection.scan.confirmation import LARGE
+from graphdoor.detection.scan.reference import LARGE
 from graphdoor.evaluation.document import (
     Document,
     Figure,
@@ -19,17 +19,33 @@ from graphdoor.evaluation.document import (
 from graphdoor.evaluation.intervals import Interval, of_rate
 
 MOST_BARS, HOSTS_ACROSS = 15, 3
+COLOURS = {
+    "Host": 1,
+    "Injected": 3,
+    "Of the target class": 4,
+    "Of another class": 0,
+    "Unlabelled": 6,
+}
 VERDICTS = {
     "findings": "Verdict: findings.",
     "none-found": "Verdict: none found. That is not proof of safety; see what was checked.",
-    "inconclusive": "Verdict: inconclusive. Nothing was found, but not everything could be tested.",
+    "inconclusive": "Verdict: inconclusive. Nothing is sure, but a person must look.",
 }
 
 
 def scan_document(result: ScanResult) -> Document:
     conclusions = [VERDICTS[result.verdict], *map(finding_summary, result.findings)]
+    conclusions += _review_lines(result.review)
+    conclusions += [f"Left alone: {_with_reasons(finding)}" for finding in result.left_alone]
+    if result.untested:
+        conclusions.append(f"The labels could not be tested, since {result.untested}.")
     notes = [*result.checked, *result.config["data"]["notes"]]
-    sections = [*_sections(result.findings), Section("checked", "What was checked", notes)]
+    sections = [
+        *_sections(result.findings, "Finding"),
+        *_sections(result.review, "Review"),
+        *_sections(result.left_alone, "Left alone"),
+        Section("checked", "What was checked", notes),
+    ]
     shown = conclusions + result.checked * (not result.findings)
     return Document(f"Scan of {result.config['data']['name']}", shown, sections)
 
@@ -41,98 +57,130 @@ def repair_document(result: RepairResult) -> Document:
     if result.labels_removed:
         lost = (f"{count:,} of {name}" for name, count in result.labels_removed.items())
         conclusions.append(f"Labels removed: {', '.join(lost)}.")
-    conclusions += [finding_summary(one, "before the repair", "after") for one in result.findings]
+    conclusions += [
+        finding_summary(finding, "before the repair", "after") for finding in result.findings
+    ]
+    conclusions += _review_lines(result.review)
     if result.accuracy_before is not None and result.accuracy_after is not None:
         conclusions.append(
             f"Accuracy on held-out labels is {result.accuracy_before:.1%} before the repair, and "
             f"{result.accuracy_after:.1%} after."
         )
-    if any(
-        one.effect and one.effect.control_asr > one.effect.clean_rate + LARGE
-        for one in result.findings
-    ):
+    effects = [finding.effect for finding in result.findings if finding.effect]
+    if any(effect.control_asr > effect.clean_rate + LARGE for effect in effects):
         conclusions.append("A trigger works without its poison too; train with the shield defence.")
     conclusions.append(f"The copy is {result.graph_name}, and the changes are in changes.csv.")
     title = f"Repair of {result.config['data']['name']}"
-    return Document(title, conclusions, _sections(result.findings))
+    sections = [*_sections(result.findings, "Finding"), *_sections(result.review, "Review")]
+    return Document(title, conclusions, sections)
 
 
 def rate_text(rate: float, nodes: int) -> str:
     return percent(of_rate([rate], nodes), digits=0)
 
 
-def finding_summary(finding: Finding, own: str = "", control: str = "on the control") -> str:
-    sizes = (len(finding.hosts), "host"), (len(finding.injected), "injected node")
-    parts = [finding.kind.capitalize(), *(counted(*size) for size in sizes if size[0])]
-    text = f"{', '.join(parts)}, towards {'class ' * finding.target.isdecimal()}{finding.target}."
+def finding_summary(finding: Finding, before: str = "", control: str = "on the control") -> str:
+    """One paragraph. `before` and `control` say which models the two rates are from."""
     if not (effect := finding.effect):
-        return f"{text} {'; '.join(finding.reasons).capitalize()}."
-    asr, control_asr = (rate_text(at, effect.attacked) for at in (effect.asr, effect.control_asr))
+        return _with_reasons(finding)
+    rates = effect.asr, effect.control_asr
+    asr, control_asr = (rate_text(rate, effect.attacked) for rate in rates)
     return (
-        f"{text} On {counted(effect.attacked, 'other node')}, the trigger's ASR is {asr}%"
-        f"{own and f' {own}'}, and {control_asr}% {control}; {effect.clean_rate:.0%} go there "
-        "without it."
+        f"{_description(finding)} On {counted(effect.attacked, 'other node')}, the trigger's ASR is "
+        f"{asr}%{before and f' {before}'}, and {control_asr}% {control}; {effect.clean_rate:.0%} go "
+        "there without it."
     )
 
 
-def _sections(findings: list[Finding]) -> list[Section]:
+def _description(finding: Finding) -> str:
+    sizes = (len(finding.hosts), "host"), (len(finding.injected), "injected node")
+    parts = [finding.kind.capitalize(), *(counted(*size) for size in sizes if size[0])]
+    text = f"{', '.join(parts)}, towards {'class ' * finding.target.isdecimal()}{finding.target}"
+    text += f" (id {finding.id})" * bool(finding.id) + f": {finding.rule}" * bool(finding.rule)
+    if not (evidence := finding.evidence):
+        return f"{text}."
+    kinds = (
+        (evidence.labels, "against the labels", evidence.label_threshold),
+        (evidence.pattern, "from the pattern", evidence.pattern_threshold),
+    )
+    amounts = (
+        f"{nats:,.0f} nats {kind} (threshold {bar:.0f})" for nats, kind, bar in kinds if nats > 0
+    )
+    return f"{text}. Evidence: {', and '.join(amounts)}."
+
+
+def _with_reasons(finding: Finding) -> str:
+    return f"{_description(finding)} Why: {'; '.join(finding.reasons)}."
+
+
+def _review_lines(review: list[Finding]) -> list[str]:
+    advice = (
+        "Nothing acts on a group for review. If it is honest, put its id in a file for --accept, or "
+        "name its class with --protect. If the rare class may be an attacker's aim, use --protect none."
+    )
+    return [f"For review: {_with_reasons(finding)}" for finding in review] + [advice] * bool(review)
+
+
+def _sections(findings: list[Finding], heading: str) -> list[Section]:
     sections = []
     for number, finding in enumerate(findings, 1):
-        notes = [finding_summary(finding), f"Why: {'; '.join(finding.reasons)}."]
+        notes = [finding_summary(finding)]
+        notes += [f"Why: {'; '.join(finding.reasons)}."] * bool(finding.effect)
         notes += [
             f"{name}: {listed(list(map(str, nodes)), 20)}."
             for name, nodes in (("Hosts", finding.hosts), ("Injected", finding.injected))
             if nodes
         ]
-        section = Section(f"finding-{number}", f"Finding {number}: {finding.kind}", notes)
+        stem = f"{heading.lower().replace(' ', '-')}-{number}"
+        section = Section(stem, f"{heading} {number}: {finding.kind}", notes)
         if finding.drawing.nodes:
             section.figures.append(Figure("Some hosts and their neighbours", [_network(finding)]))
+        if len(finding.trigger) > 1:
+            section.figures.append(Figure("The most telling conditions", [_pattern(finding)]))
         if finding.trigger:
-            section.figures.append(
-                Figure("The trigger's most telling columns", [_pattern(finding)])
-            )
             rows = [
-                [at.column, f"{at.value:g}", f"{at.among_suspects:.1%}", f"{at.among_others:.1%}"]
-                for at in finding.trigger
+                [
+                    cell.condition or f"{cell.column} is about {cell.value:g}",
+                    f"{cell.among_suspects:.1%}",
+                    f"{cell.among_others:.1%}",
+                ]
+                for cell in finding.trigger
             ]
-            section.tables.append(
-                Table("The trigger", ["Column", "Value", "Suspects", "Others"], rows)
-            )
+            section.tables.append(Table("The rule", ["Condition", "Hosts", "Others"], rows))
         sections.append(section)
     return sections
 
 
 def _pattern(finding: Finding) -> Panel:
-    cells = sorted(finding.trigger, key=lambda at: at.among_others - at.among_suspects)[:MOST_BARS]
-    names = [at.column[:24] for at in cells]
-    series = [
-        Series("Suspects", names, [Interval(mean=at.among_suspects) for at in cells], 1),
-        Series("Other nodes", names, [Interval(mean=at.among_others) for at in cells], 0, True),
+    cells = sorted(finding.trigger, key=lambda cell: cell.among_others - cell.among_suspects)[
+        :MOST_BARS
     ]
-    return Panel("bars", "", "Column", "Nodes with its value, %", series, (0, 100))
+    names = [cell.column[:24] for cell in cells]
+    series = [
+        Series("Hosts", names, [Interval(mean=cell.among_suspects) for cell in cells], 1),
+        Series("Other nodes", names, [Interval(mean=cell.among_others) for cell in cells], 0, True),
+    ]
+    return Panel("bars", "", "Condition on", "Nodes that meet it, %", series, (0, 100))
 
 
 def _network(finding: Finding) -> Panel:
     drawing, places = finding.drawing, _places(finding.drawing)
-    path = [place for ends in drawing.edges for place in (*(places[at] for at in ends), (nan, nan))]
-    series = [Series("", [x for x, _ in path], [y for _, y in path])]
-    kinds = {
-        "Host": 1,
-        "Injected": 3,
-        "Of the target class": 4,
-        "Of another class": 0,
-        "Unlabelled": 6,
-    }
-    by_label = {None: "Unlabelled", finding.target: "Of the target class"}
-    names = [
-        by_label.get(at.label, "Of another class")
-        if at.part == "neighbour"
-        else at.part.capitalize()
-        for at in drawing.nodes
+    path = [
+        place
+        for first, second in drawing.edges
+        for place in (places[first], places[second], (nan, nan))
     ]
-    for kind, colour in kinds.items():
-        if own := [place for place, name in zip(places, names, strict=True) if name == kind]:
-            series.append(Series(kind, [x for x, _ in own], [y for _, y in own], colour))
+    series = [Series("", [x for x, _ in path], [y for _, y in path])]
+    by_label = {None: "Unlabelled", finding.target: "Of the target class"}
+    kinds = [
+        by_label.get(node.label, "Of another class")
+        if node.part == "neighbour"
+        else node.part.capitalize()
+        for node in drawing.nodes
+    ]
+    for name, colour in COLOURS.items():
+        if points := [place for place, kind in zip(places, kinds, strict=True) if kind == name]:
+            series.append(Series(name, [x for x, _ in points], [y for _, y in points], colour))
     return Panel("network", "", "", "", series)
 
 
@@ -140,11 +188,9 @@ def _places(drawing: Drawing) -> list[tuple[float, float]]:
     """Each host in a grid, and its other nodes in a circle around it."""
     places = []
     for position, node in enumerate(drawing.nodes):
-        own = [at for at, other in enumerate(drawing.nodes) if other.around == node.around]
-        angle, radius = (
-            2 * pi * (position - own[0]) / max(len(own) - 1, 1),
-            0.36 * (position > own[0]),
-        )
+        circle = [index for index, other in enumerate(drawing.nodes) if other.around == node.around]
+        angle = 2 * pi * (position - circle[0]) / max(len(circle) - 1, 1)
+        radius = 0.36 * (position > circle[0])
         row, column = divmod(node.around, HOSTS_ACROSS)
         places.append((column + radius * cos(angle + 0.5), radius * sin(angle + 0.5) - row))
     return places

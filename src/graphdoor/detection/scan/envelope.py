@@ -5,11 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from graphdoor.base.arrays import Floats, Mask
+from graphdoor.base.arrays import Floats, Ints, Mask
+from graphdoor.detection.scan.groups import FEWEST
+from graphdoor.detection.scan.space import Space
 from graphdoor.graph.graph import UNKNOWN, Graph, Sparse
 
 MEASURES = ("count", "total", "length", "largest value", "smallest value", "finest value")
 ROUNDING = 1e-3
+HOSTILE = 10
+"""So many labelled rows at each end are left out of a range, or 2% of them if that is more."""
 
 
 def row_measures(features: Sparse) -> Floats:
@@ -58,11 +62,17 @@ class Envelope:
 
 
 def labelled_envelope(graph: Graph, measures: Floats) -> Envelope:
-    """Well around all the labelled nodes, given every node's `measures`."""
-    return Envelope.around(measures[graph.labels != UNKNOWN], 0, 0.25)
+    """Well around the labelled nodes, given every node's `measures`. No few of them can widen it."""
+    measures = measures[graph.labels != UNKNOWN]
+    return Envelope.around(measures, min(max(0.02, HOSTILE / max(len(measures), 1)), 0.25), 0.5)
 
 
-def in_words(breaches: Mask) -> str:
-    """Such as "unusual count, total"."""
-    either = breaches[: len(MEASURES)] | breaches[len(MEASURES) :]
-    return "unusual " + ", ".join(name for name, at in zip(MEASURES, either, strict=True) if at)
+def unusual_sets(space: Space) -> list[tuple[Ints, str]]:
+    """The rows that break each limit, and those that break any, with what is unusual about them."""
+    graph = space.graph
+    measures = row_measures(graph.scaled_features)
+    broken = Envelope.around(measures[graph.labels != UNKNOWN], 0.25, 3).breaches(measures)
+    names = [f"an unusually {side} {name}" for side in ("low", "high") for name in MEASURES]
+    sets = {"unusual values": broken.any(axis=1), **dict(zip(names, broken.T, strict=True))}
+    distinct = {rows.tobytes(): (np.flatnonzero(rows), name) for name, rows in sets.items()}
+    return [(nodes, name) for nodes, name in distinct.values() if len(nodes) >= FEWEST]

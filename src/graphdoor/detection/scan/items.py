@@ -3,58 +3,51 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from itertools import islice
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from graphdoor.base.arrays import Floats, Ints, Mask
-from graphdoor.graph.graph import Graph, Sparse
+from graphdoor.detection.scan.groups import FEWEST
+from graphdoor.graph.graph import Sparse
+from graphdoor.kernels.counting import grow_item_sets
 
-FEWEST = 5
-"""Nodes in the smallest group that is looked for."""
 TAIL = 0.15
-CARRIED = 0.7
-"""The share of a pattern that a node must have."""
-LEAST_SURPRISE = 0.05
+MOST_SETS, MOST_SPIKES = 150, 20
 
 
-@dataclass(frozen=True)
-class Pattern:
+class Ranges(NamedTuple):
     """Columns, each with a range of values, in the owner's units."""
 
     columns: Ints
     low: Floats
     high: Floats
 
-    def matches(self, features: Sparse) -> Sparse:
-        """Which of the pattern's cells each row has."""
-        own = features[:, self.columns]
-        at = own.indices
-        own.data = ((own.data >= self.low[at]) & (own.data <= self.high[at])).astype(np.float32)
-        own.eliminate_zeros()
-        return own
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Items:
     """Item `i` is the column `kinds.columns[i]` having a value in that item's range."""
 
     matrix: Sparse
-    kinds: Pattern
-    rarely_repeats: Mask
-    """For each column, whether it is well filled, mostly with values that are no item."""
+    kinds: Ranges
+    usual_counts: Floats
+    """For each column, how many rows have each of its items or other values, on average."""
 
     @classmethod
     def exact(cls, features: Sparse) -> Self:
         """An item for each value that several rows have in one column."""
         keys = features.indices.astype(np.uint64) << np.uint64(32) | features.data.view(np.uint32)
         found, counts = np.unique(keys, return_counts=True)
+        columns, width = (found >> np.uint64(32)).astype(int), features.shape[1]
+        usual = np.bincount(columns, counts, width) / np.bincount(columns, None, width).clip(1)
         found = found[counts >= FEWEST]
         values = found.astype(np.uint32).view(np.float32)
-        kinds = Pattern((found >> np.uint64(32)).astype(int), values, values)
+        kinds = Ranges(columns[counts >= FEWEST], values, values)
         numbers = np.searchsorted(found, keys)
-        return cls._of(features, numbers, np.append(found, np.uint64(0))[numbers] == keys, kinds)
+        is_item = np.append(found, np.uint64(0))[numbers] == keys
+        return cls(_matrix(features, numbers, is_item, len(found)), kinds, usual)
 
     @classmethod
     def tails(cls, features: Sparse) -> Self:
@@ -70,22 +63,9 @@ class Items:
         high[:, 1], low[:, 0] = np.inf, -np.inf
         is_high = features.data >= low[features.indices, 1]
         kept = is_high | (features.data <= high[features.indices, 0])
-        kinds = Pattern(np.repeat(np.arange(width), 2), low.ravel(), high.ravel())
-        return cls._of(features, 2 * features.indices + is_high, kept, kinds)
-
-    @classmethod
-    def _of(cls, features: Sparse, numbers: Ints, kept: Mask, kinds: Pattern) -> Self:
-        starts = np.append(0, np.cumsum(kept))[features.indptr]
-        parts = np.ones(starts[-1], np.float32), numbers[kept].astype(np.int32), starts
-        counts = [
-            np.bincount(features.indices[at], None, features.shape[1]) for at in (kept, ~kept)
-        ]
-        matrix = csr_array(parts, shape=(features.shape[0], len(kinds.columns)))
-        return cls(matrix, kinds, counts[1] > np.maximum(counts[0], features.shape[0] / 4))
-
-    @cached_property
-    def is_exact(self) -> bool:
-        return bool(np.array_equal(self.kinds.low, self.kinds.high))
+        kinds = Ranges(np.repeat(np.arange(width), 2), low.ravel(), high.ravel())
+        matrix = _matrix(features, 2 * features.indices + is_high, kept, 2 * width)
+        return cls(matrix, kinds, np.full(width, size))
 
     @cached_property
     def by_item(self) -> Sparse:
@@ -103,26 +83,41 @@ class Items:
         fullness: Floats = np.log(lengths / lengths.mean())
         return fullness
 
-    def pattern(self, items: Ints) -> Pattern:
-        return Pattern(self.kinds.columns[items], self.kinds.low[items], self.kinds.high[items])
+    def having_all(self, items: Ints) -> Ints:
+        return np.flatnonzero(np.bincount(self.by_item[items].indices) == len(items))
 
-    def shared_by(self, rows: Ints) -> Ints:
-        """The items that most of `rows` have, and that others have much less often."""
-        counts = np.bincount(self.matrix[rows].indices, minlength=len(self.rarity))
-        others = (np.diff(self.by_item.indptr) - counts) / max(len(self.fullness) - len(rows), 1)
-        return np.flatnonzero(
-            (counts >= CARRIED * len(rows)) & (counts > 1.25 * others * len(rows))
-        )
-
-    def shares(self, items: Ints) -> tuple[Floats, Floats]:
-        """The share of these items that each row has, and how surprising that is, in nats."""
+    def counts_and_scores(self, items: Ints) -> tuple[Ints, Floats]:
+        """How many of these items each row has, and how surprising that is, in nats."""
         cells, size = self.by_item[items].tocoo(), len(self.fullness)
-        each = np.maximum(self.rarity[items][cells.row] - self.fullness[cells.col], LEAST_SURPRISE)
-        surprise = np.bincount(cells.col, each, size).astype(float)
-        return np.bincount(cells.col, None, size) / len(items), surprise
+        each = (self.rarity[items][cells.row] - self.fullness[cells.col]).clip(0)
+        return np.bincount(cells.col, None, size), np.bincount(cells.col, each, size).astype(float)
+
+    def spikes(self) -> Iterator[Ints]:
+        """The rows of each item that is far commoner than the other values of its column."""
+        counts, columns = np.diff(self.by_item.indptr), self.kinds.columns
+        excess = counts / self.usual_counts[columns]
+        for item in np.argsort(-excess)[: min(MOST_SPIKES, np.count_nonzero(excess >= FEWEST))]:
+            yield self.by_item[[item]].indices.astype(int)
+
+    def shared_sets(self) -> Iterator[Ints]:
+        """Sets of rows, those first whose common items would shorten the matrix most."""
+        seeds = np.argsort(-self.rarity, kind="stable")
+        seeds = seeds[np.diff(self.by_item.indptr)[seeds] >= FEWEST]
+        rows, columns = self.matrix, self.by_item
+        cells = (
+            part.astype(np.uint32)
+            for part in (rows.indptr, rows.indices, columns.indptr, columns.indices)
+        )
+        gains, paths = grow_item_sets(*cells, self.rarity, self.fullness, seeds, FEWEST)
+        best = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
+        distinct = {
+            rows.tobytes(): rows
+            for rows in (self.having_all(path[path >= 0]) for path in paths[best[: 2 * MOST_SETS]])
+        }
+        return islice(distinct.values(), MOST_SETS)
 
 
-def views(graph: Graph) -> Iterator[Items]:
-    yield Items.exact(graph.features)
-    if np.any(graph.features.data != 1):
-        yield Items.tails(graph.features)
+def _matrix(features: Sparse, numbers: Ints, kept: Mask, width: int) -> Sparse:
+    starts = np.append(0, np.cumsum(kept))[features.indptr]
+    parts = np.ones(starts[-1], np.float32), numbers[kept].astype(np.int32), starts
+    return csr_array(parts, shape=(features.shape[0], width))

@@ -1,115 +1,146 @@
-"""From proposals to findings."""
+"""A whole scan: propose groups, weigh their evidence, measure their effect, and decide."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from graphdoor.base.progress import steps
+from graphdoor.base.arrays import Ints
 from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
-from graphdoor.detection.scan.bench import Bench
-from graphdoor.detection.scan.confirmation import (
-    BLATANT,
-    CONVINCING,
-    STRONG,
-    SUGGESTIVE,
-    Examined,
-    examine,
-)
-from graphdoor.detection.scan.groups import Group, commonest_label, loose_parts
-from graphdoor.detection.scan.items import FEWEST
-from graphdoor.detection.scan.odds import Odds, evidence
-from graphdoor.detection.scan.proposals import PURE, propose
+from graphdoor.detection.scan.calibration import LEAST_THRESHOLD, Candidate, candidates
+from graphdoor.detection.scan.clues import Clues
+from graphdoor.detection.scan.decisions import Decision, Standing, group_id, hosts_of, standing
+from graphdoor.detection.scan.groups import FEWEST, NOBODY
+from graphdoor.detection.scan.judges import Judges
+from graphdoor.detection.scan.protection import Protect, Protection
+from graphdoor.detection.scan.reference import ReferenceModels
+from graphdoor.detection.scan.space import Space
 from graphdoor.detection.scan.trusted import Changes
 from graphdoor.graph.graph import Graph
 from graphdoor.victims.model import Model
 
 ScanVerdict = Literal["findings", "none-found", "inconclusive"]
-MOST_CONFIRMED, ENOUGH_LABELS = 8, 20
+ENOUGH_LABELS = 20
+EXAMINED = 0.6
+"""The strength from which a group's effect is measured."""
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    bench: Bench
-    odds: Odds
+    clues: Clues
+    protection: Protection
     proposed: int
-    examined: list[Examined]
-    left_over: list[Group]
-    """Worth confirming, but beyond `MOST_CONFIRMED`."""
+    decisions: list[Decision]
+    """About the groups with enough evidence, strongest first."""
+    leads: list[Candidate]
+    """The groups with some evidence, but too little."""
+    models: ReferenceModels
+
+    def having(self, *standings: Standing) -> list[Decision]:
+        return [decision for decision in self.decisions if decision.standing in standings]
 
     @property
-    def findings(self) -> list[Examined]:
-        return [one for one in self.examined if one.grounds]
+    def findings(self) -> list[Decision]:
+        return self.having("finding")
+
+    @property
+    def blindness(self) -> str | None:
+        """Why no label could have been contradicted, if none could."""
+        if len(self.clues.known) < ENOUGH_LABELS:
+            return f"there are fewer than {ENOUGH_LABELS} labels"
+        if self.clues.judges.skill < LEAST_THRESHOLD:
+            return "neither the features nor the edges predict the labels"
+        return None
 
     @property
     def verdict(self) -> ScanVerdict:
-        is_open = self.left_over or self.bench.graph.class_sizes.sum() < ENOUGH_LABELS
+        is_open = self.having("review") or self.blindness
         return "findings" if self.findings else "inconclusive" if is_open else "none-found"
 
-    def cleaned(self, graph: Graph) -> Graph:
+    @property
+    def injected(self) -> Ints:
+        return np.unique(np.concatenate([NOBODY, *(each.group.injected for each in self.findings)]))
+
+    def cleaned(self) -> Graph:
+        """The graph without the findings."""
+        graph = self.clues.graph
         for finding in self.findings:
-            graph = finding.group.removed_from(graph)
+            graph = finding.group.removed_from(graph, finding.hosts)
         return graph
+
+    def accuracies(self) -> tuple[float, float] | tuple[None, None]:
+        """Of a reference model on held-out labels, with the findings and without them."""
+        models = self.models
+        if len(self.findings) < len(self.decisions):
+            suspects = np.concatenate([NOBODY, *(finding.nodes for finding in self.findings)])
+            models = ReferenceModels(models.space, self.cleaned(), suspects, models.seed)
+        with single_threaded():
+            return models.accuracies()
 
 
 def search(
-    graph: Graph, seed: int, changes: Changes | None = None, supplied: Model | None = None
+    graph: Graph,
+    seed: int,
+    changes: Changes | None = None,
+    supplied: Model | None = None,
+    *,
+    protect: Protect = None,
+    accepted: Collection[str] = (),
 ) -> Search:
-    bench, rng = Bench(graph, seed, supplied), stream(seed, "scan")
+    """Effects are measured on a `supplied` model, if there is one. `accepted` holds groups' ids."""
+    protection, rng, space = Protection.of(graph, protect), stream(seed, "scan"), Space(graph)
     with single_threaded():
-        odds = Odds.of(graph, rng)
-        groups = list(propose(graph, odds, changes, rng))
-        promise = {group: _promise(graph, odds, group) for group in groups}
-        waiting = sorted(filter(promise.get, groups), key=promise.__getitem__, reverse=True)
-        examined: list[Examined] = []
-        for _ in steps("confirming", MOST_CONFIRMED):
-            if not waiting:
-                break
-            last = examine(bench, waiting.pop(0), is_first=not any(at.grounds for at in examined))
-            if last.grounds and len(last.group.injected):
-                last = replace(last, group=_with_strays(graph, last.group, groups))
-            examined.append(last)
-            waiting = [group for group in waiting if not _repeats(group, last)]
-    return Search(bench, odds, len(groups), examined, waiting)
+        judges = Judges(space, rng)
+        clues = Clues(space, judges, judges.labels, changes, rng)
+        found, proposed = candidates(clues)
+        strong = _strongest([candidate for candidate in found if candidate.strength >= EXAMINED])
+        cleaned, suspects = graph, NOBODY
+        for candidate, hosts in strong.items():
+            group = candidate.weighing.group
+            cleaned = group.removed_from(cleaned, hosts)
+            suspects = np.concatenate([suspects, hosts, group.injected])
+        models = ReferenceModels(space, cleaned, suspects, seed, supplied)
+        decisions = [_decide(*pair, models, protection, accepted) for pair in strong.items()]
+    leads = [candidate for candidate in found if candidate.strength < EXAMINED]
+    return Search(clues, protection, proposed, decisions, leads, models)
 
 
-def _promise(graph: Graph, odds: Odds, group: Group) -> float:
-    """Higher for the groups to confirm first, and 0 for those that need no training to dismiss."""
-    target, hits, labelled = commonest_label(graph, group.hosts)
-    judge = odds.by_features if len(group.injected) else odds.by_neighbours
-    chances = judge[group.voters(graph), target]
-    if hits >= max(FEWEST, PURE * labelled):
-        surprise = evidence(hits, chances)
-        enough = SUGGESTIVE if group.is_foreign else CONVINCING / (2 if group.signs else 1)
-        usual, prior = (
-            judge[graph.labels == target, target].mean(),
-            judge[:, target].sum() / judge.sum(),
+def _strongest(found: list[Candidate]) -> dict[Candidate, Ints]:
+    """The best account of each set of nodes, with its hosts."""
+
+    def rank(candidate: Candidate) -> tuple[bool, bool, float]:
+        # Best is a rule that can be taken off, and that explains labels.
+        is_removable = candidate.weighing.group.kind not in ("flipped labels", "local structure")
+        size = (
+            candidate.label_evidence + candidate.weighing.sharpness
+            if candidate.is_contradicted
+            else candidate.strength
         )
-        if surprise >= enough and chances.mean() <= max((usual + prior) / 2, prior + 0.05):
-            return 1 + 2 * bool(group.signs) + group.is_foreign - 1 / surprise
-        if group.is_foreign and surprise >= 3 * CONVINCING:  # Though the hosts look like the class.
-            return 2 - 1 / surprise
-    return (
-        2 - 1 / group.strength
-        if group.strength >= (BLATANT if labelled >= FEWEST else STRONG)
-        else 0
-    )
+        return candidate.is_contradicted, is_removable, size
+
+    kept, seen = dict[Candidate, Ints](), NOBODY
+    for candidate in sorted(found, key=rank, reverse=True):
+        hosts, group = hosts_of(candidate), candidate.weighing.group
+        if len(hosts) >= FEWEST and np.isin(hosts, seen).mean() <= 1 / 3:
+            kept[candidate], seen = hosts, np.concatenate([seen, hosts, group.injected])
+    return kept
 
 
-def _repeats(group: Group, earlier: Examined) -> bool:
-    shared = np.count_nonzero(np.isin(group.nodes, earlier.group.nodes))
-    if earlier.grounds:
-        return bool(2 * shared > len(group.nodes))
-    larger = max(len(group.nodes), len(earlier.group.nodes))
-    return group.kind == earlier.group.kind and bool(shared > 0.8 * larger)
-
-
-def _with_strays(graph: Graph, found: Group, groups: list[Group]) -> Group:
-    """With the injected nodes that were never linked to their hosts."""
-    is_loose, injected = loose_parts(graph)[1], found.injected
-    is_stray = is_loose | np.isin(np.arange(graph.num_nodes), injected)
-    for group in groups:
-        if len(group.hosts) >= PURE * len(found.hosts) and is_stray[group.hosts].mean() >= PURE:
-            injected = np.union1d(injected, group.hosts[is_loose[group.hosts]])
-    return replace(found, injected=injected)
+def _decide(
+    candidate: Candidate,
+    hosts: Ints,
+    models: ReferenceModels,
+    protection: Protection,
+    accepted: Collection[str],
+) -> Decision:
+    weighing, graph = candidate.weighing, models.space.graph
+    group = weighing.group
+    target = weighing.target if len(weighing.rows) >= FEWEST else models.class_of(hosts)
+    effect = models.effect(group.rule, target) if group.rule else None
+    name = group_id(graph, group, hosts, target)
+    outcome, reason = standing(candidate, target, effect, protection)
+    if name in accepted and outcome != "dismissed":
+        outcome, reason = "accepted", "its id is among those accepted"
+    return Decision(name, candidate, hosts, target, effect, outcome, reason)

@@ -30,6 +30,8 @@ class Changes:
     """They have another value in a column that the owner has not said to ignore."""
     relabelled: Ints
     """They have a label, and had another or none."""
+    overwritten: Ints
+    """Those of them that had another."""
     rewired: Ints
     """They have other edges to nodes that both copies have."""
     table: pl.DataFrame
@@ -60,6 +62,7 @@ class Changes:
             new=rows(of_kind("node added")["id"]),
             edited=rows(values["id"]),
             relabelled=rows(of_kind("label changed", "label added")["id"]),
+            overwritten=rows(of_kind("label changed")["id"]),
             rewired=rows(pl.concat([edges["id"], edges["what"]])),
             table=table,
             ids=_ids_by_change(table, old.graph, new.graph),
@@ -69,9 +72,6 @@ class Changes:
         return dict(
             zip(CHANGES, (self.rewired, self.edited, self.new, self.relabelled), strict=True)
         )
-
-    def marked(self) -> list[tuple[Ints, tuple[str, ...]]]:
-        return [(nodes, (sign,)) for sign, nodes in self.described().items() if len(nodes)]
 
     def summary(self) -> str:
         counts = self.table.group_by("change", maintain_order=True).len().rows()
