@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from planting import shop
 from scipy.sparse import csr_array
 
 import graphdoor as gd
@@ -118,7 +119,7 @@ def test_the_commands_on_an_owners_files(cora, tmp_path, capsys, form):
     )
     assert pl.read_csv(tmp_path / "scan/suspects.csv")["id"][0] in {f"'=n{at}" for at in hosts}
     page = (tmp_path / "scan/report.html").read_text("utf-8")
-    assert (page.count("<img"), "<b>" in page) == (2, False)
+    assert (page.count("<img"), "<b>" in page) == (1, False)
 
     assert main(["repair", str(data), "--out", str(tmp_path / "repair")]) == 0
     copy = tmp_path / "repair" / ("graph.npz" if form == "npz" else "graph")
@@ -224,25 +225,6 @@ def test_a_stored_result_still_opens(kind, tmp_path):
     assert "feature trigger" in " ".join(gd.write_report(tmp_path).conclusions).lower()
 
 
-def shop(seed, *, homophilous):
-    """5% fraud, which honestly goes with large amounts and with one channel."""
-    rng, size = np.random.default_rng(seed), 1200
-    fraud = rng.random(size) < 0.05
-    nodes = {
-        "id": np.arange(size),
-        "label": np.where(fraud, "fraud", "fine"),
-        "amount": rng.lognormal(3 + 3 * fraud).round(2),
-        "age": rng.integers(18, 80, size),
-        "channel": np.where(
-            rng.random(size) < 0.003 + 0.6 * fraud, "card", rng.choice(["a", "b"], size)
-        ),
-        "x": rng.normal(fraud),
-    }
-    pairs = rng.integers(size, size=(5000, 2))
-    pairs = pairs[(fraud[pairs[:, 0]] == fraud[pairs[:, 1]]) | (not homophilous)][:3000]
-    return pl.DataFrame(nodes), pl.DataFrame(pairs, ["source", "target"])
-
-
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(6))
 def test_honest_rules_in_an_imbalanced_table_are_no_finding(seed):
@@ -308,12 +290,28 @@ def test_a_supplied_classifier_is_matched_by_class_name_and_checked(cora, tmp_pa
             gd.scan(poisoned, saved_model=tmp_path / str(at))
 
 
-def test_many_flipped_labels_need_no_trigger(cora):
+def test_odd_labels_without_a_trigger_are_for_review(cora):
     train = cora.nodes(gd.Role.TRAIN)
     hosts = train[cora.labels[train] != TARGET][::6]
-    (found,) = gd.scan(cora.with_labels(hosts, TARGET)).findings
+    result = gd.repair(cora.with_labels(hosts, TARGET))
+    assert (result.verdict, result.changed) == ("inconclusive", {})
+    (found,) = result.review
     assert (found.kind, found.target) == ("flipped labels", cora.class_names[TARGET])
     assert np.isin(found.hosts, hosts).mean() > 0.8
+
+
+def test_a_pattern_on_ten_true_labels(cora):
+    hosts = np.flatnonzero(cora.labels == TARGET)[::6][:10]
+    rows = cora.features[hosts].toarray()
+    rows[:, ::20] = np.linspace(0.5, 1, rows[:, ::20].shape[1])
+    (found,) = gd.scan(cora.with_features(hosts, rows)).findings
+    assert found.hosts == hosts.tolist()
+    assert found.evidence.labels < 0 < found.evidence.pattern_threshold < found.evidence.pattern
+
+
+def test_percba_that_gives_each_host_half_of_its_trigger(real):
+    planted = Setup.make(gd.PerCBA(evade=True), gd.SemiSupervised(), real("cora"), 0).plant()
+    assert np.isin(planted.hosts, gd.scan(planted.graph).findings[0].hosts).mean() > 0.9
 
 
 def test_a_repair_keeps_a_spreadsheets_spelling(tmp_path):

@@ -2,22 +2,26 @@
 
 from typing import Any
 
-import numpy as np
-
-from graphdoor.auditing.findings import findings_of
 from graphdoor.auditing.accepting import Accept
-from graphdoor.detection.scan.protection import Protect
+from graphdoor.auditing.findings import findings_of
 from graphdoor.auditing.repair_result import RepairResult
 from graphdoor.auditing.scan import changes_since, configuration, searched
-from graphdoor.base.threads import single_threaded
 from graphdoor.data.copies.difference import Copy, Difference
 from graphdoor.data.copies.npz import NpzCopy
 from graphdoor.data.copies.tables import TablesCopy
 from graphdoor.data.given import Given
-from graphdoor.detection.scan.groups import NOBODY
+from graphdoor.detection.scan.protection import Protect
 
 
-def repair(data: Any, *, trusted: Any = None, protect: Protect = None, accept: Accept = None, seed: int = 0, **reading: Any) -> RepairResult:
+def repair(
+    data: Any,
+    *,
+    trusted: Any = None,
+    protect: Protect = None,
+    accept: Accept = None,
+    seed: int = 0,
+    **reading: Any,
+) -> RepairResult:
     """A copy without the triggers and the hosts' labels, and the list of changes.
 
     In the result's graph, injected nodes stay without edges or features, so that every node keeps

@@ -5,8 +5,6 @@ from typing import Any
 
 from graphdoor.auditing.accepting import Accept, accepted_ids
 from graphdoor.auditing.findings import findings_of
-from graphdoor.detection.scan.suspects import Suspects
-from graphdoor.detection.scan.protection import Protect
 from graphdoor.auditing.results import ScanResult
 from graphdoor.auditing.supplied_model import Supplied
 from graphdoor.base.errors import GraphdoorError
@@ -14,7 +12,9 @@ from graphdoor.base.hashing import library_versions
 from graphdoor.data.given import Given
 from graphdoor.data.load import reading_for
 from graphdoor.detection.scan.groups import FEWEST
+from graphdoor.detection.scan.protection import Protect
 from graphdoor.detection.scan.search import Search, search
+from graphdoor.detection.scan.suspects import Suspects
 from graphdoor.detection.scan.trusted import Changes
 from graphdoor.graph.graph import Graph
 from graphdoor.victims.model import Model
@@ -73,7 +73,13 @@ def changes_since(trusted: Any, given: Given, reading: dict[str, Any]) -> Change
 
 
 def searched(
-    graph: Graph, changes: Changes | None, seed: int, model: Model | None = None, *, protect: Protect, accept: Accept
+    graph: Graph,
+    changes: Changes | None,
+    seed: int,
+    model: Model | None = None,
+    *,
+    protect: Protect,
+    accept: Accept,
 ) -> Search:
     graph.check_two_classes()
     if seed < 0:
@@ -94,7 +100,9 @@ def _checked(graph: Graph, found: Search, changes: Changes | None) -> list[str]:
     ]
     for index in found.protection.classes:
         why = " It has under a third of the labels; confirm it or name another with --protect."
-        lines.append(f"The protected class is {graph.class_names[index]}.{why * found.protection.is_assumed}")
+        lines.append(
+            f"The protected class is {graph.class_names[index]}.{why * found.protection.is_assumed}"
+        )
     if changes:
         lines.append(changes.summary())
     return lines

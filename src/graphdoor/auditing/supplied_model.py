@@ -9,11 +9,11 @@ import numpy as np
 
 from graphdoor.attacks.trigger_files import load_trigger
 from graphdoor.attacks.triggers import TokenTrigger
-from graphdoor.detection.scan.suspects import Suspects
 from graphdoor.auditing.results import Finding
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError, expect
 from graphdoor.base.streams import stream
+from graphdoor.detection.scan.suspects import Suspects
 from graphdoor.detection.screen import Screen
 from graphdoor.evaluation.export import MODEL_FILE
 from graphdoor.evaluation.storage import load_model

@@ -47,7 +47,9 @@ class Memory:
             # A neighbour of another class speaks against the target, so it keeps its edges.
             carrying = attached[np.isin(graph.labels[attached], (UNKNOWN, finding.target))]
             if len(linked := np.intersect1d(graph.adjacency[finding.hosts].indices, carrying)):
-                triggers.append(KnownRows.of(found.clues.space, linked, attached))
+                triggers.append(
+                    KnownRows.like(found.clues.space, linked).calibrated(graph, attached)
+                )
         measures = row_measures(cleaned.scaled_features)
         envelope = labelled_envelope(cleaned, measures)
         is_vetted = envelope.excludes(measures) & (cleaned.degrees > 0)

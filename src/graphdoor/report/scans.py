@@ -86,9 +86,9 @@ def finding_summary(finding: Finding, before: str = "", control: str = "on the c
     rates = effect.asr, effect.control_asr
     asr, control_asr = (rate_text(rate, effect.attacked) for rate in rates)
     return (
-        f"{_description(finding)} On {counted(effect.attacked, 'other node')}, the trigger's ASR is "
-        f"{asr}%{before and f' {before}'}, and {control_asr}% {control}; {effect.clean_rate:.0%} go "
-        "there without it."
+        f"{_description(finding)} On {counted(effect.attacked, 'other node')}, the trigger's ASR "
+        f"is {asr}%{before and f' {before}'}, and {control_asr}% {control}; "
+        f"{effect.clean_rate:.0%} go there without it."
     )
 
 
@@ -115,8 +115,9 @@ def _with_reasons(finding: Finding) -> str:
 
 def _review_lines(review: list[Finding]) -> list[str]:
     advice = (
-        "Nothing acts on a group for review. If it is honest, put its id in a file for --accept, or "
-        "name its class with --protect. If the rare class may be an attacker's aim, use --protect none."
+        "Nothing acts on a group for review. If it is honest, put its id in a file for --accept, "
+        "or name its class with --protect. If an attacker may aim at the rare class, use "
+        "--protect none."
     )
     return [f"For review: {_with_reasons(finding)}" for finding in review] + [advice] * bool(review)
 

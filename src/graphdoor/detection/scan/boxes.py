@@ -30,14 +30,15 @@ class Binned:
 
     @classmethod
     def of(cls, values: Floats, sample: Ints) -> Self:
-        """Half of the cuts are quantiles and half evenly spaced, so that thin parts have some too."""
+        """Half of the cuts are quantiles. The rest are evenly spaced, for the thin parts."""
         bins, counts = np.empty(values.shape, np.uint8), np.empty(values.shape[1])
         for index, column in enumerate(values.T):
             seen = np.sort(column[sample])
             cuts = np.unique(seen)[1:]
             if len(cuts) >= BINS:
                 quantiles = np.quantile(seen, np.arange(1, BINS // 2) / (BINS // 2))
-                even = np.linspace(*np.quantile(seen, [0.005, 0.995]), BINS // 2)
+                low, high = np.quantile(seen, [0.005, 0.995])
+                even = np.linspace(low, high, BINS // 2)
                 cuts = np.union1d(quantiles, even)
             bins[:, index], counts[index] = np.searchsorted(cuts, column, "right"), len(cuts) + 1
         return cls(values, bins, np.log(values.shape[1] * counts * (counts + 1) / 2))

@@ -52,7 +52,7 @@ class Clues:
         return [int(target) for target in order[:MOST_TARGETS]]
 
     def weights(self, target: int, view: View) -> Floats:
-        """For each labelled node: its term of evidence, its label's residual, and that one's variance.
+        """For each labelled node: its term of evidence, its residual, and the variance of that.
 
         A trigger can sway a judge that sees it, so a search takes a `view` that does not.
         """

@@ -11,7 +11,7 @@ STARTS, LONGEST = 4, 4
 
 
 def best_conjunctions(has: Sparse, weights: Floats) -> Iterator[tuple[Ints, float]]:
-    """Sets of columns of `has` with evidence for them, given `Clues.weights`, and what each cost."""
+    """Sets of columns of `has` that have evidence, given `Clues.weights`, and their costs."""
     cost, first = np.log(max(has.shape[1], 2)), has.T @ weights
     if has.shape[1] == 0:
         return

@@ -62,7 +62,7 @@ class Envelope:
 
 
 def labelled_envelope(graph: Graph, measures: Floats) -> Envelope:
-    """Well around the labelled nodes, given every node's `measures`. No few of them can widen it."""
+    """Well around the labelled nodes, given all nodes' `measures`. No few rows can widen it."""
     measures = measures[graph.labels != UNKNOWN]
     return Envelope.around(measures, min(max(0.02, HOSTILE / max(len(measures), 1)), 0.25), 0.5)
 

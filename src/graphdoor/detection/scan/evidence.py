@@ -34,7 +34,7 @@ def disguise_terms(chances: Floats, prior: float) -> Floats:
 
 
 def likely_hosts(chances: Floats, prior: float) -> Mask:
-    """Which carriers are not honest members of the target, at the likeliest share of such members."""
+    """Which carriers are no true members of the target, at the likeliest share of those."""
     ratios, shares = _disguise_ratios(chances, prior), np.linspace(1, 0.2, 5)[:, None]
     share = shares[np.log(1 - shares + shares * ratios.clip(0.1)).sum(axis=1).argmax()]
     return np.asarray(2 * share * ratios >= 1 - share)

@@ -40,13 +40,13 @@ class Group:
         return np.union1d(self.injected, self.rule.hubs if self.rule else NOBODY)
 
     def labelled(self, graph: Graph) -> Ints:
-        return self.carriers[graph.labels[self.carriers] != UNKNOWN]
+        return np.extract(graph.labels[self.carriers] != UNKNOWN, self.carriers)
 
     def commonest_label(self, graph: Graph) -> int:
         return int(np.bincount(graph.labels[self.labelled(graph)], minlength=1).argmax())
 
     def removed_from(self, graph: Graph, hosts: Ints) -> Graph:
-        """Without the trigger and the labels of `hosts`. Injected nodes stay, blank and isolated."""
+        """Without the trigger and the hosts' labels. Injected nodes stay, blank and isolated."""
         if self.rule:
             graph = self.rule.erased(graph, hosts)
         if len(self.injected):

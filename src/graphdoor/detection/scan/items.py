@@ -13,6 +13,7 @@ from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.detection.scan.groups import FEWEST
 from graphdoor.graph.graph import Sparse
 from graphdoor.kernels.counting import grow_item_sets
+from graphdoor.kernels.edges import Edges
 
 TAIL = 0.15
 MOST_SETS, MOST_SPIKES = 150, 20
@@ -103,11 +104,8 @@ class Items:
         """Sets of rows, those first whose common items would shorten the matrix most."""
         seeds = np.argsort(-self.rarity, kind="stable")
         seeds = seeds[np.diff(self.by_item.indptr)[seeds] >= FEWEST]
-        rows, columns = self.matrix, self.by_item
-        cells = (
-            part.astype(np.uint32)
-            for part in (rows.indptr, rows.indices, columns.indptr, columns.indices)
-        )
+        rows, columns = Edges.of(self.matrix), Edges.of(self.by_item)
+        cells = rows.starts, rows.sources, columns.starts, columns.sources
         gains, paths = grow_item_sets(*cells, self.rarity, self.fullness, seeds, FEWEST)
         best = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
         distinct = {

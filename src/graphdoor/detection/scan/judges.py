@@ -101,7 +101,7 @@ class Judges:
         return np.hstack(parts, dtype=np.float32)
 
     def _calibrated(self, view: View) -> tuple[Floats, float]:
-        """Out-of-fold probabilities, and the temperature that makes them as sure as they are right."""
+        """Out-of-fold probabilities, and the temperature that calibrates them."""
         if view not in self._out_of_fold:
             width = self.rows.shape[1]
             columns = {"own": slice(width), "neighbours": slice(width, None), "both": slice(None)}

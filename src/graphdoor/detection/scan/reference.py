@@ -14,8 +14,8 @@ from graphdoor.detection.scan.rules.base import Rule
 from graphdoor.detection.scan.space import Space
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.graph.splits import shuffled_classes
-from graphdoor.victims.model import Model
 from graphdoor.victims.full_batch.victim import SemiSupervised
+from graphdoor.victims.model import Model
 
 LEARNER = SemiSupervised(model="sage", class_weights=True)
 HELD_OUT, MOST_PROBES, MOST_TRAINED, ROW_LENGTH = 0.15, 200, 25_000, 4.0

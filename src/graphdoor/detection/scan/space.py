@@ -33,7 +33,8 @@ class Space:
         features = self.graph.features
         if features.shape[1] <= NARROW:
             return np.arange(features.shape[1])
-        is_dense = (self.fill > 0.5) | (self.graph.columns is not None and self._is_measured)
+        # A table's measurement is no word, even if most of its values are 0.
+        is_dense = self.fill > np.where(self.graph.schema.scale != 1, 0.1, 0.5)
         columns = np.flatnonzero(is_dense)
         return np.sort(columns[np.argsort(-self.fill[columns], kind="stable")[:MOST_DENSE]])
 
@@ -48,7 +49,7 @@ class Space:
         sample = self.dense[self.sample].astype(float)
         clipped = np.clip(sample, *np.quantile(sample, [0.01, 0.99], axis=0))
         spread = np.where(np.ptp(clipped, axis=0) > 0, clipped.std(axis=0), np.ptp(sample, axis=0))
-        return np.float32(clipped.mean(axis=0)), np.float32(np.where(spread > 0, spread, 1))
+        return clipped.mean(axis=0).astype("f"), np.where(spread > 0, spread, 1).astype("f")
 
     @cached_property
     def sample(self) -> Ints:
@@ -99,16 +100,11 @@ class Space:
             knots[column] = values[kept], scores[kept]
         return knots
 
-    @property
-    def _is_measured(self) -> Floats:
-        """Whether a column is a table's number, although most of its values are 0."""
-        return (self.graph.schema.scale != 1) & (self.fill > 0.1)
-
     @cached_property
     def _rarity(self) -> Floats:
         rarity = 1 - np.log(np.maximum(self.fill, 1 / self.graph.num_nodes))
         rarity[self.dense_columns] = 0
-        return np.float32(rarity)
+        return np.asarray(rarity, np.float32)
 
     @cached_property
     def _axes(self) -> tuple[Floats | None, Floats | None]:
@@ -124,4 +120,4 @@ def _main_axes(rows: "Floats | Sparse", count: int) -> Floats:
     from sklearn.utils.extmath import randomized_svd
 
     axes = randomized_svd(rows, min(count, *rows.shape), n_iter=2, random_state=0)[2].T
-    return np.float32(axes / max(np.median((rows @ axes).std(axis=0)), 1e-6))
+    return np.asarray(axes / max(np.median((rows @ axes).std(axis=0)), 1e-6), np.float32)

@@ -56,11 +56,11 @@ class Weighing:
 
     @property
     def sharpness(self) -> float:
-        """Of two rules with about the same evidence, this favours an exact one over a loose one."""
+        """Between rules of about the same evidence, this favours the more exact."""
         return 2 * min(self.group.surprise, STAMPED)
 
     def promise(self, *, weighted: bool) -> float:
-        """A rank for `label_evidence`, quickly guessed from the judges that were trained once for all."""
+        """A quick guess at its rank by `label_evidence`, from the out-of-fold judges."""
         views: tuple[View, View] = BLIND.get(self.group.kind, "own"), "both"
         chances = (self.clues.judges.out_of_fold(view)[self.rows, self.target] for view in views)
         weights = self._label_weights if weighted else np.ones(len(self.rows))
@@ -86,7 +86,7 @@ class Weighing:
         return min(evidence, self._evidence(by_trees, otherwise, self._label_weights))
 
     def disguised(self) -> Ints:
-        """The carriers with the target label, less those that seem to have met the rule by chance."""
+        """The carriers with the target label, less those that met the rule by chance."""
         chances = self._by_linear[1][self.is_target]
         return self._nodes[self.is_target][likely_hosts(chances, self.prior)]
 
@@ -114,7 +114,7 @@ class Weighing:
 
     @cached_property
     def _by_linear(self) -> list[Floats]:
-        """The target's chances: for the carriers as they are, and without a pattern that is a stamp."""
+        """The target's chances: for the carriers as they are, and without any stamp."""
         rows = otherwise = self.clues.graph.features[self._nodes]
         if self.group.rule and self.group.surprise >= STAMPED:
             otherwise = self.group.rule.erased_rows(rows)
@@ -126,7 +126,7 @@ class Weighing:
         return weights[np.searchsorted(self.group.carriers, self._nodes)]
 
     def _evidence(self, as_is: Floats, erased: Floats, weights: Floats) -> float:
-        """The rule must override what a judge expects, on nodes that are otherwise of other classes."""
+        """The rule must override a judge, on nodes that otherwise look like other classes."""
         overridden = weights @ override_terms(self.is_target, as_is)
         disguised = weights[self.is_target] @ disguise_terms(erased[self.is_target], self.prior)
         # The search has chosen for the first part; the second only tells poison from honest rules.

@@ -51,7 +51,7 @@ def copies(space: Space, group: Group, nodes: Ints) -> Floats:
     features = space.graph.features
     rest = np.delete(np.arange(features.shape[1]), group.rule.pattern_columns if group.rule else [])
     is_copy = np.diff(features[nodes][:, rest].indptr) < np.median(np.diff(features.indptr)) / 2
-    return is_copy * (len(group.carriers) - 1.0)
+    return np.where(is_copy, len(group.carriers) - 1.0, 0)
 
 
 def alike(space: Space, group: Group, nodes: Ints) -> Floats:

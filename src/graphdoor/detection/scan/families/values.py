@@ -75,7 +75,8 @@ def _shared_items(items: Items, rows: Ints) -> Ints:
     shares = (counts[common] / len(rows)).clip(max=1 - 1e-6)
     usual = np.exp((np.median(items.fullness[rows]) - items.rarity[common]).clip(max=-1e-3))
     divergence = shares * np.log(shares / usual) + (1 - shares) * np.log((1 - shares) / (1 - usual))
-    return common[(shares > usual) & (len(rows) * divergence > np.log(len(items.rarity)) + 2)]
+    is_beyond_chance = len(rows) * divergence > np.log(len(items.rarity)) + 2
+    return np.extract((shares > usual) & is_beyond_chance, common)
 
 
 def _gap(scores: Floats, core: Ints) -> float:
@@ -95,5 +96,6 @@ def _group(
         fewest, others = counts[carriers].min(), np.delete(counts, carriers)
         # Halfway to what other rows have, so that a part of the trigger is recognised too.
         needed = min((fewest + int(np.quantile(others, 0.999))) // 2 + 1, fewest)
-        rule = Values.of(space, carriers, *(part[shared] for part in items.kinds), int(needed))
+        columns, low, high = items.kinds
+        rule = Values.of(space, carriers, columns[shared], low[shared], high[shared], int(needed))
         yield Group("feature trigger", carriers, rule, cost, pattern_surprise(scores, carriers, 1))

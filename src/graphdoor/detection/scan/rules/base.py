@@ -25,7 +25,7 @@ class Condition(NamedTuple):
 
 class Rule(ABC):
     is_told_by_words: ClassVar[bool] = True
-    """Whether its conditions' words say all about it, so that they can name it from scan to scan."""
+    """Whether its conditions' words say all about it, and so can name it from scan to scan."""
 
     @property
     def is_met_by_chance(self) -> bool:

@@ -13,7 +13,7 @@ MOST_NAMED = 3
 
 @dataclass(frozen=True, eq=False)
 class Direction(Rule):
-    """A row's position is `(row - centre) @ weights`: 0 for a usual row, 1 for a typical carrier."""
+    """A row's position is `(row - centre) @ weights`: 0 for a usual row, 1 for a carrier."""
 
     is_told_by_words = False
 
@@ -23,7 +23,7 @@ class Direction(Rule):
     least: float
     """The position from which a row is a carrier."""
     shift: Floats
-    """What moves a row by 1, and changes nothing that tells the classes apart."""
+    """From a usual row to a carrier, less the part that tells the classes apart."""
     length: float
     """The length that all rows have, or 0 if they differ."""
 
@@ -33,7 +33,7 @@ class Direction(Rule):
     def conditions(self, graph: Graph) -> list[Condition]:
         leading = np.argsort(-abs(self.weights * self.shift))[:MOST_NAMED]
         names = ", ".join(
-            f"{'high' if self.shift[index] > 0 else 'low'} {graph.schema.names[self.columns[index]]}"
+            ("high " if self.shift[index] > 0 else "low ") + graph.schema.names[self.columns[index]]
             for index in leading
         )
         words = f"shifted along one direction of {len(self.columns)} columns (most of all {names})"

@@ -1,6 +1,6 @@
 """Recognising injected nodes and hubs in another graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,7 +16,7 @@ MISTAKEN = 0.001
 
 @dataclass(frozen=True, eq=False)
 class KnownRows:
-    """Recognises nodes by the cosine of their features with a few examples, never by their place."""
+    """Recognises nodes by their features' cosine with a few examples, never by their place."""
 
     examples: Floats
     """Each of length 1, after `centre` is taken off and `weights` are applied."""
@@ -26,18 +26,20 @@ class KnownRows:
     """The cosine beyond which a row is recognised."""
 
     @classmethod
-    def of(cls, space: Space, nodes: Ints, excused: Ints) -> Self:
-        """It takes few other nodes for these, not counting the `excused` ones."""
+    def like(cls, space: Space, nodes: Ints) -> Self:
+        """With some of these nodes as examples. It recognises nothing until it is `calibrated`."""
         graph = space.graph
         centre, weights = np.zeros(graph.num_features), np.ones(graph.num_features)
         centre[space.dense_columns], spread = space.centre_and_spread
         weights[space.dense_columns] = 1 / spread
-        kept = nodes[:: len(nodes) // MOST_KEPT + 1]
-        examples = (graph.features[kept].toarray() - centre) * weights
-        examples /= np.maximum(np.linalg.norm(examples, axis=1, keepdims=True), 1e-12)
-        likeness = cls(examples, centre, weights, 1).likeness(graph.features)
-        honest = np.quantile(np.delete(likeness, np.union1d(nodes, excused)), 1 - MISTAKEN)
-        return cls(examples, centre, weights, float(max((1 + honest) / 2, honest + 1e-5)))
+        rows = (graph.features[nodes[:: len(nodes) // MOST_KEPT + 1]].toarray() - centre) * weights
+        lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+        return cls(rows / lengths, centre, weights, np.inf)
+
+    def calibrated(self, graph: Graph, suspects: Ints) -> Self:
+        """With a limit halfway between the examples and the most similar honest rows."""
+        honest = np.quantile(np.delete(self.likeness(graph.features), suspects), 1 - MISTAKEN)
+        return replace(self, least=float(max((1 + honest) / 2, honest + 1e-5)))
 
     def likeness(self, rows: Sparse) -> Floats:
         """Each row's highest cosine with an example."""
