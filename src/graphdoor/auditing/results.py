@@ -101,4 +101,4 @@ class ScanResult(StoredResult):
         return {"suspects.csv": self.suspects, "differences.csv": self.differences}
 
     def save_others(self, folder: Path) -> None:
-        write_atomically(folder / SARIF_FILE, as_sarif(self))
+        write_atomically(folder / SARIF_FILE, as_sarif(self.model_dump(mode="json")))
