@@ -5,8 +5,10 @@ theme:
 nav:
   - index.md
   - For owners: [auditing.md, repair-output.md, own-graph.md, in-memory.md, own-code.md]
-  - For researchers: [results.md, krait.md, percba.md, methods.md, leaderboard.md, reproduction.md, sweeps.md]
+  - For researchers: [results.md, krait.md, percba.md, methods.md, own-method.md, leaderboard.md, reproduction.md, sweeps.md]
   - Reference: [data.md, python.md, api.md, performance.md, development.md]
+hooks: [docs/methods_hook.py]
+exclude_docs: "*.py*"
 plugins:
   - search
   - mkdocstrings:

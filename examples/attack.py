@@ -26,7 +26,5 @@ class FlipAndStamp(gd.Attack):
         hosts = np.sort(gd.stream(seed, "hosts").permutation(others)[: self.hosts])
         columns = np.arange(min(30, graph.num_features))
         trigger = gd.FeatureTrigger(columns, np.ones(len(columns)))
-        labels = graph.labels.copy()
-        labels[hosts] = targets[0]
-        poisoned = trigger.stamp(graph, hosts).replace(labels=labels)
+        poisoned = trigger.stamp(graph, hosts).with_labels(hosts, targets[0])
         return gd.Planted(pipeline.fit(poisoned, seed), poisoned, hosts, {"trigger": trigger})

@@ -19,3 +19,15 @@ class BlankCrowdedRows(gd.Defense):
         return graph.replace(
             features=diags_array(usual.astype(np.float32)).tocsr() @ graph.features
         )
+
+
+class ConfidencePenalty(gd.Defense):
+    """Adds a loss that keeps the model from being very sure of its training labels."""
+
+    name = "confidence-penalty"
+
+    weight: float = 0.5
+
+    def extra_loss(self, step):
+        logs = step.logits[step.graph.nodes(gd.Role.TRAIN)].log_softmax(dim=1)
+        return self.weight * (logs.exp() * logs).sum(dim=1).mean()

@@ -1,6 +1,7 @@
 """Calls as users write them work, and mistakes in them get one line."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -262,3 +263,21 @@ def test_a_sweep_takes_objects_and_names_each_victim(small, tmp_path):
         ["gcn, supervised", "inductive"],
         ["sage, self-training", "few-labels"],
     ]
+
+
+def test_an_inductive_model_of_format_1_predicts_the_same_with_and_without_its_split(small):
+    model = gd.load_model(STORED / "format-1-export" / "inductive.safetensors")
+    assert model.predict(small)[:2, 0] == pytest.approx([0.3263, 0.3098], abs=1e-4)
+    normalised = gd.Inductive().split(small, 0)
+    assert model.predict(normalised)[:2, 0] == pytest.approx([0.263, 0.2634], abs=1e-4)
+
+
+def test_a_sweep_of_format_1_resumes_with_only_its_missing_trials(tmp_path):
+    shutil.copytree(STORED / "format-1-resumable", tmp_path, dirs_exist_ok=True)
+    stored = {path.name: path.read_bytes() for path in (tmp_path / "trials").iterdir()}
+    grid = {"data": "synthetic:nodes=400,features=200,classes=4", "seeds": 3}
+    grid |= {"sba": {"epochs": 5}, "percba": {"epochs": 5, "steps": 2}}
+    assert len(gd.sweep(grid, tmp_path, jobs=1, mix_versions=True)) == 6
+    now = {path.name: path.read_bytes() for path in (tmp_path / "trials").iterdir()}
+    assert (len(now), now | stored) == (6, now)
+    assert gd.write_report(tmp_path).conclusions[0].startswith("2 cells")

@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 
 import graphdoor as gd
+from graphdoor import registry
 from graphdoor.cli.main import app, main
 from graphdoor.evaluation.sweeps.grid import make_grid
 
@@ -102,7 +103,7 @@ def test_a_command_runs(line, real, monkeypatch, capsys):
 def test_a_pages_python_runs(page):
     blocks = [block for block in snippets(page, "python") if "SLURM" not in block]
     exec("\n".join(blocks), names := {})
-    assert ("gd" in names) == bool(blocks)
+    assert bool(names.keys() & {"gd", "Defense"}) == bool(blocks)
 
 
 def test_the_example_grid_is_valid():
@@ -124,4 +125,5 @@ def test_a_command_has_an_example_and_help_for_each_option(path, capsys, monkeyp
 
 def test_the_api_reference_has_every_public_name():
     listed = re.findall(r"::: graphdoor\.(\w+)", (ROOT / "docs/api.md").read_text("utf-8"))
+    listed += [entry.class_name for kind in registry.METHODS.values() for entry in kind.values()]
     assert sorted(listed) == sorted(gd.__all__)

@@ -32,6 +32,10 @@ def with_norm(inputs, outputs):
 
 def test_the_examples_keep_the_contract():
     gd.check_attack(from_file(ATTACK)(), SEMI, most_hosts=10)
+    gd.check_attack(
+        from_file(f"{EXAMPLES}/learnt_attack.py:LearntValues")(steps=2), SEMI, most_hosts=6
+    )
+    gd.check_defense(from_file(f"{EXAMPLES}/defense.py:ConfidencePenalty")(), SEMI)
     gd.check_detector(from_file(DETECTOR)())
     for victim in (SEMI, PROMPT, gd.OwnPipeline(function=TRAIN)):
         gd.check_defense(from_file(DEFENSE)(), victim)

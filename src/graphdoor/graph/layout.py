@@ -12,7 +12,8 @@ class Layout(NamedTuple):
     """The columns, scaling and classes of a training graph, to be applied to any later graph."""
 
     columns: Columns | None = None
-    normalise_rows: bool = False
+    normalise_rows: bool | None = False
+    """None for a file of format 1, which left that to each graph."""
     classes: tuple[str, ...] = ()
 
     @classmethod
@@ -24,7 +25,7 @@ class Layout(NamedTuple):
         columns = json.loads(metadata.get("columns", "null"))
         return cls(
             Columns.from_lists(columns) if columns else None,
-            bool(json.loads(metadata.get("normalise_rows", "false"))),
+            json.loads(metadata.get("normalise_rows", "null")),
             tuple(json.loads(metadata.get("classes", "[]"))),
         )
 
@@ -36,6 +37,6 @@ class Layout(NamedTuple):
     def applied_to(self, graph: Graph) -> Graph:
         """The graph with these columns and this scaling."""
         graph = graph.with_columns_of(self.columns)
-        if graph.normalise_rows == self.normalise_rows:
+        if self.normalise_rows in (None, graph.normalise_rows):
             return graph
         return graph.replace(normalise_rows=self.normalise_rows)

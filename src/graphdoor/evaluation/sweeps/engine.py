@@ -1,5 +1,6 @@
 """Running whatever a sweep's folder still lacks."""
 
+import json
 from collections.abc import Mapping, Sequence
 from functools import partial
 from io import BytesIO
@@ -22,6 +23,9 @@ from graphdoor.evaluation.tables import spreadsheet_csv
 from graphdoor.evaluation.trial import trial_bytes
 from graphdoor.evaluation.workers import affordable_jobs, run_all
 from graphdoor.graph.graph import Graph
+
+ADDED_DEFAULTS = [("class_weights", False), ("layers", 2), ("edges", "undirected")]
+"""Settings that the first release did not store, each with the value that it worked by."""
 
 
 def sweep(
@@ -72,10 +76,12 @@ def complete(
         graphs |= {name: load_beside(name, reading or {}) for name in sorted(names - graphs.keys())}
         tasks: dict[str, partial[Record]] = {}
         for name, cells in groups.items():
-            planned = [_planned(cell, graphs, seeds, tasks) for cell in cells]
             earlier = _finished(plan.groups.get(name, []), store)
+            planned = [_planned(cell, graphs, seeds, earlier, tasks) for cell in cells]
             # A changed grid adds to its finished cells; an artefact has just the paper's.
-            plan.groups[name] = _merged(earlier, planned, keep_others=kind == "sweep")
+            continued = {_identity(cell.config) for cell in planned}
+            others = [cell for key, cell in earlier.items() if key not in continued]
+            plan.groups[name] = others + planned if kind == "sweep" else planned
         store.save_plan(plan)
         jobs = settings.jobs or affordable_jobs(max(map(trial_bytes, graphs.values())))
         _run_missing(store, tasks, jobs, settings.scheduler)
@@ -101,31 +107,49 @@ def _resumed_plan(store: Store, kind: Kind, *, mix_versions: bool) -> Plan:
 
 
 def _planned(
-    cell: Cell, graphs: dict[str, Graph], seeds: range, tasks: dict[str, partial[Record]]
+    cell: Cell,
+    graphs: dict[str, Graph],
+    seeds: range,
+    earlier: dict[str, PlannedCell],
+    tasks: dict[str, partial[Record]],
 ) -> PlannedCell:
+    """Plan a cell's trials, keeping any that an earlier call finished, and add them to `tasks`."""
     cell, graph = cell.with_source_from(graphs), graphs[cell.data]
     config = cell.describe(graph)
-    keys = {seed: digest(config, seed)[:20] for seed in seeds[: cell.most_seeds]}
+    same = earlier.get(_identity(config))
+    finished = same.trials if same else {}
+    wanted = seeds[: cell.most_seeds]
+    keys = {seed: finished.get(seed) or digest(config, seed)[:20] for seed in wanted}
     tasks |= {key: partial(_measured, cell, graph, seed) for seed, key in keys.items()}
-    return PlannedCell(labels=dict(cell.labels), config=config, trials=keys)
+    trials = dict(sorted((finished | keys).items()))
+    return PlannedCell(labels=dict(cell.labels), config=config, trials=trials)
 
 
-def _finished(cells: list[PlannedCell], store: Store) -> list[PlannedCell]:
+def _finished(cells: list[PlannedCell], store: Store) -> dict[str, PlannedCell]:
+    """Return the cells that have finished trials, with only those, by their identity."""
     for cell in cells:
         cell.trials = {
             seed: key for seed, key in cell.trials.items() if not _is_missing(store.record(key))
         }
-    return [cell for cell in cells if cell.trials]
+    return {_identity(cell.config): cell for cell in cells if cell.trials}
 
 
-def _merged(
-    earlier: list[PlannedCell], planned: list[PlannedCell], *, keep_others: bool
-) -> list[PlannedCell]:
-    known = {digest(cell.config): cell for cell in earlier}
-    for cell in planned:
-        if same := known.pop(digest(cell.config), None):
-            cell.trials = dict(sorted((same.trials | cell.trials).items()))
-    return [*known.values(), *planned] if keep_others else planned
+def _identity(config: dict[str, Any]) -> str:
+    """Hash a cell's settings so that they match those that any version stored for that cell."""
+    victim = {
+        name: value
+        for name, value in config["pipeline"].items()
+        if (name, value) not in ADDED_DEFAULTS
+    }
+    attack = dict(config["attack"] or {})
+    if attack.get("target") == "first":  # Format 1 stored this default as 0.
+        attack["target"] = 0
+    rest = {name: config.get(name) for name in ("measures", "detectors", "evaluate_on")}
+    return digest(
+        json.dumps(
+            [attack, victim, rest, config["data"]["name"], config["data"]["hash"]], sort_keys=True
+        )
+    )
 
 
 def _run_missing(

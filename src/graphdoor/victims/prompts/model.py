@@ -71,7 +71,7 @@ class PromptModel(Model, torch.nn.Module):
             raise GraphdoorError("A prompt model has no gradient for x; use its input_probe.")
         graph = Graph.from_edges(edge_index.T, x, np.zeros(len(x), int), directed=False)
         graph = graph.replace(
-            columns=self.layout.columns, normalise_rows=self.layout.normalise_rows
+            columns=self.layout.columns, normalise_rows=bool(self.layout.normalise_rows)
         )
         embedder = self.embedder(graph, np.arange(len(x)))
         return self._logits(
