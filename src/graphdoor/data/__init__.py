@@ -1,1 +1,1 @@
-"""Where graphs come from."""
+"""Loading, saving, copying and comparing graphs."""

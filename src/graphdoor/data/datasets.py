@@ -27,14 +27,14 @@ class Statistics(NamedTuple):
 
 class Dataset(NamedTuple):
     folder: str
-    """Below `GRAPHDOOR_DATA`, in PyG's layout; the files are in its `raw` folder."""
+    """Its folder below `GRAPHDOOR_DATA`, in PyG's layout; the files are in `raw` there."""
     url: str
     file: str
     """Its main file, or the stem of a family of Planetoid files."""
     statistics: Statistics
     credit: str
     label_rate: float | None = None
-    """From Table 1 of PerCBA's paper."""
+    """The share of labelled nodes in Table 1 of PerCBA's paper."""
     class_names: tuple[str, ...] = ()
 
 
@@ -188,14 +188,14 @@ class SyntheticSettings(Settings):
             raise GraphdoorError(
                 f"{self.classes} classes need {10 * self.classes} nodes; add nodes."
             )
-        most = self.nodes * (self.nodes - 1) // 4
-        if self.edges and self.edges > most:
-            raise GraphdoorError(f"{self.nodes} nodes take at most {most} edges; add nodes.")
+        limit = self.nodes * (self.nodes - 1) // 4
+        if self.edges and self.edges > limit:
+            raise GraphdoorError(f"{self.nodes} nodes take at most {limit} edges; add nodes.")
         return self
 
 
 def parse_data_name(text: str) -> str | SyntheticSettings | Path:
-    """A key of `DATASETS`, the settings in a name such as `synthetic:nodes=500`, or a path."""
+    """Parse a name into a key of `DATASETS`, settings as in `synthetic:nodes=500`, or a path."""
     name, _, options = text.strip().lower().partition(":")
     if name == "synthetic":
         return SyntheticSettings.model_validate(written_settings(options, text))

@@ -11,7 +11,7 @@ from graphdoor.graph.splits import SMALLEST_CLASS
 
 
 def inspect(graph: Any, **reading: Any) -> dict[str, Any]:
-    """Sizes, class balance, homophily, what each column is, and what was done with the input.
+    """Report sizes, class balance, homophily, column kinds, and what was done with the input.
 
     `graph` and `reading` are as for `load`. Homophily is the share of edges between labelled
     nodes that stay within a class.

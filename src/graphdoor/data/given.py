@@ -18,6 +18,8 @@ from graphdoor.graph.graph import Graph
 
 @dataclass(frozen=True, eq=False)
 class Given:
+    """A loaded graph with the tables, file or object that it came from."""
+
     graph: Graph
     tables: Tables | None = None
     npz: Path | None = None
@@ -26,22 +28,22 @@ class Given:
     @classmethod
     def of(cls, data: Any, reading: Mapping[str, Any]) -> Self:
         """Read anything that `load` takes."""
-        found = parse_data_name(data) if isinstance(data, str) else data
-        if holds_tables(found):
-            tables = open_tables(found, ReadSettings(**reading))
+        source = parse_data_name(data) if isinstance(data, str) else data
+        if holds_tables(source):
+            tables = open_tables(source, ReadSettings(**reading))
             return cls(tables.graph, tables, data=data)
         graph = load(data, **reading)
-        return cls(graph, npz=found) if isinstance(found, Path) else cls(graph, data=data)
+        return cls(graph, npz=source) if isinstance(source, Path) else cls(graph, data=data)
 
     def feature_array(self) -> Any:
-        """The features in their own type, if they came as one array."""
+        """Return the features in their original type, if they came as one array."""
         if self.npz:
             name = names_in(self.npz).role.get("features")
             return name and read_arrays(self.npz, [name])[name]
         if isinstance(self.data, tuple) and len(self.data) == 3:
-            found = self.data[1]
+            features = self.data[1]
         elif isinstance(self.data, Mapping):
-            found = self.data.get(array_names(map(str, self.data)).role.get("features"))
+            features = self.data.get(array_names(map(str, self.data)).role.get("features"))
         else:
-            found = getattr(self.data, "x", None)
-        return None if found is None else as_array("features", found)
+            features = getattr(self.data, "x", None)
+        return None if features is None else as_array("features", features)

@@ -19,7 +19,7 @@ PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".gpickle", ".joblib")
 
 
 def load(data: Any, **reading: Any) -> Graph:
-    """A graph from a name, a path, or the objects in which another library holds one.
+    """Load a graph from a name, a path, or the objects in which another library holds one.
 
     A path is a folder of tables or an .npz file. Objects are PyG's `Data`, `HeteroData` and data
     sets; OGB's and DeepRobust's data sets; a dict of arrays; (edges, features, labels); a NetworkX
@@ -32,33 +32,33 @@ def load(data: Any, **reading: Any) -> Graph:
     Graph('synthetic:nodes=500': 500 nodes, 1,000 edges, 1,000 features, 6 classes)
     """
     settings = ReadSettings(**reading)
-    found = parse_data_name(data) if isinstance(data, str) else data
-    if holds_tables(found):
-        return open_tables(found, settings).graph
+    source = parse_data_name(data) if isinstance(data, str) else data
+    if holds_tables(source):
+        return open_tables(source, settings).graph
     if unused := settings.model_dump(exclude_defaults=True, exclude={"directed"}):
         raise GraphdoorError(f"{next(iter(unused))} is for tables, and this data is none; drop it.")
-    if isinstance(found, Path):
-        return _read_file(found, settings.directed)
-    if isinstance(found, str):
-        graph, shadowed = load_named(found, settings.directed), Path(data).is_dir()
+    if isinstance(source, Path):
+        return _read_file(source, settings.directed)
+    if isinstance(source, str):
+        graph, shadowed = load_named(source, settings.directed), Path(data).is_dir()
         note = f"This is the named data set; for the folder of that name, write ./{data}."
         return graph.replace(notes=(note, *graph.notes)) if shadowed else graph
-    if isinstance(found, SyntheticSettings):
-        found = generate(found).replace(name=data)
-    if isinstance(found, Graph):
-        return _with_direction(found, settings.directed)
-    return from_object(found, settings.directed)
+    if isinstance(source, SyntheticSettings):
+        source = generate(source).replace(name=data)
+    if isinstance(source, Graph):
+        return _with_direction(source, settings.directed)
+    return from_object(source, settings.directed)
 
 
 def load_beside(data: Any, reading: Mapping[str, Any]) -> Graph:
-    """One of several graphs, of which only the tables take more of `reading` than `directed`."""
+    """Load one of several graphs that share `reading`. Only tables take more than `directed`."""
     return load(data, **reading_for(data, reading))
 
 
 def reading_for(data: Any, reading: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The part of `reading` that applies to `data`."""
-    found = parse_data_name(data) if isinstance(data, str) else data
-    return reading if holds_tables(found) else {"directed": reading.get("directed")}
+    """Return the part of `reading` that applies to `data`."""
+    source = parse_data_name(data) if isinstance(data, str) else data
+    return reading if holds_tables(source) else {"directed": reading.get("directed")}
 
 
 def _with_direction(graph: Graph, directed: bool | None) -> Graph:

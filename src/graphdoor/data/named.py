@@ -20,7 +20,7 @@ GEOM_GCN_FILES = ("out1_node_feature_label.txt", "out1_graph_edges.txt")
 
 
 def load_named(name: str, directed: bool | None = None) -> Graph:
-    """The set from `GRAPHDOOR_DATA` if it is there, and otherwise from its publisher, once."""
+    """Load a named set from `GRAPHDOOR_DATA` if it is there, or else download it once."""
     dataset = DATASETS[name]
     try:
         folder, (pairs, features, labels, *class_names) = _read(dataset)
@@ -34,17 +34,17 @@ def load_named(name: str, directed: bool | None = None) -> Graph:
         )
     except (KeyError, IndexError, ValueError, pl.exceptions.PolarsError) as error:
         raise GraphdoorError(f"The files of {name} are damaged; copy them again.") from error
-    found = Statistics(graph.num_nodes, graph.num_edges, graph.num_features, graph.num_classes)
-    if found != dataset.statistics:
+    actual = Statistics(graph.num_nodes, graph.num_edges, graph.num_features, graph.num_classes)
+    if actual != dataset.statistics:
         raise GraphdoorError(
-            f"{folder / dataset.file} has {found}, but {name} was published with "
+            f"{folder / dataset.file} has {actual}, but {name} was published with "
             f"{dataset.statistics}; delete the file, or replace it from {dataset.url}."
         )
     return graph.replace(label_rate=dataset.label_rate)
 
 
 def _each_once(pairs: Ints, dataset: Dataset) -> Ints:
-    """The directed edges. Platonov et al. publish undirected ones, each in one direction."""
+    """Return each directed edge once. Platonov et al. list undirected ones in one direction."""
     return np.unique(
         np.vstack([pairs, pairs[:, ::-1]]) if _is_platonovs(dataset) else pairs, axis=0
     )
@@ -55,7 +55,7 @@ def _is_platonovs(dataset: Dataset) -> bool:
 
 
 def _read(dataset: Dataset) -> tuple[Path, tuple[Any, ...]]:
-    """The folder; and the pairs, the features, the labels and perhaps the class names."""
+    """Return the folder, and the pairs, features, labels and any class names."""
     if dataset.file.startswith("ind."):
         folder = _locate(dataset, planetoid_files(dataset.file))
         return folder, read_planetoid(folder, dataset.file)
@@ -75,7 +75,7 @@ def _read(dataset: Dataset) -> tuple[Path, tuple[Any, ...]]:
 
 
 def _read_geom_gcn(folder: Path) -> tuple[Any, ...]:
-    """Pei et al. (2020). A node's features are all its values, or else the columns that are 1."""
+    """Read Pei et al.'s (2020) files, which list all of a node's values or its columns of 1."""
     nodes, edges = (pl.read_csv(folder / name, separator="\t") for name in GEOM_GCN_FILES)
     _, listed, labels = nodes.sort("node_id")
     lists = listed.str.split(",").cast(pl.List(pl.Int64))
@@ -91,9 +91,9 @@ def _read_geom_gcn(folder: Path) -> tuple[Any, ...]:
 def _locate(dataset: Dataset, checksums: dict[str, str | None]) -> Path:
     below_root = Path(dataset.folder, "raw")
     downloads = cache.folder() / "data" / below_root
-    own_root = os.environ.get("GRAPHDOOR_DATA")
-    own = Path(own_root).expanduser() / below_root if own_root else downloads
-    for folder in (own, downloads):
+    user_root = os.environ.get("GRAPHDOOR_DATA")
+    wanted = Path(user_root).expanduser() / below_root if user_root else downloads
+    for folder in (wanted, downloads):
         if all((folder / file).is_file() for file in checksums):
             return folder
 
@@ -105,7 +105,7 @@ def _locate(dataset: Dataset, checksums: dict[str, str | None]) -> Path:
         except (OSError, ValueError) as error:
             raise GraphdoorError(
                 f"Could not download {dataset.url}{file} ({type(error).__name__}); put "
-                f"{', '.join(checksums)} in {own}, or set GRAPHDOOR_DATA to a folder that has "
+                f"{', '.join(checksums)} in {wanted}, or set GRAPHDOOR_DATA to a folder that has "
                 f"them in {below_root}."
             ) from error
     return downloads

@@ -35,7 +35,7 @@ def check_format(numbers: list[Any], path: Path) -> None:
 
 
 def names_in(path: Path) -> ArrayNames:
-    """Which of the file's arrays serves as what."""
+    """Return the role of each of the file's arrays."""
     with _opened(path) as archive:
         keys = [name.removesuffix(".npy") for name in archive.namelist()]
     if {"format", "shape", "data"} <= set(keys):
@@ -47,7 +47,7 @@ def names_in(path: Path) -> ArrayNames:
 
 
 def read_arrays(path: Path, names: Collection[str]) -> dict[str, Any]:
-    """Those of the named arrays that the file has. Sizes are checked before anything is read.
+    """Read those of the named arrays that the file has, checking their sizes first.
 
     A name in `CSR_MATRICES` gives one matrix, if the file has that in four arrays.
     """
@@ -61,7 +61,7 @@ def read_arrays(path: Path, names: Collection[str]) -> dict[str, Any]:
 
 
 def read_plain_arrays(path: Path) -> dict[str, Any]:
-    """Every array of the file that is no pickle, as it is stored."""
+    """Read every array of the file that is not a pickle, as it is stored."""
     with _opened(path) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
         plain = [member for member in members if not _header(archive, member)[1].hasobject]
@@ -82,7 +82,7 @@ def read_npz(path: Path, directed: bool | None = None) -> Graph:
 
 
 def npz_arrays(graph: Graph) -> dict[str, Any]:
-    """The arrays from which `read_npz` makes the same graph."""
+    """Return the arrays from which `read_npz` makes the same graph."""
     arrays: dict[str, Any] = {
         f"{name}_{part}": getattr(matrix, part)
         for name, matrix in (("adj", graph.adjacency), ("attr", graph.features))

@@ -41,12 +41,12 @@ CHECKSUMS = {
 
 
 def planetoid_files(stem: str) -> dict[str, str | None]:
-    """The name and SHA-256 of each file that a set needs."""
+    """Return the name and SHA-256 of each file that a set needs."""
     return {f"{stem}.{part}": sha for part, sha in zip(PARTS, CHECKSUMS[stem], strict=True)}
 
 
 def read_planetoid(folder: Path, stem: str) -> tuple[Any, ...]:
-    """The pairs, features and labels, in the node order that PyG gives them."""
+    """Read the pairs, features and labels, in the node order that PyG gives them."""
     files = planetoid_files(stem)
     allx, ally, graph, index, tx, ty = (_verified(folder / name, files[name]) for name in files)
     with warnings.catch_warnings(action="ignore"):  # They name modules that have since moved.

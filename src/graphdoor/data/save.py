@@ -62,8 +62,8 @@ def write_tables(graph: Graph, folder: Path, form: Form) -> None:
     # A feature may be called "label" if the labels came from another column.
     schema, taken = graph.schema, ("id", "label", "split")
     renamed = (
-        "feature_" * (schema.owner(at).lower() in taken) + name
-        for at, name in enumerate(schema.names)
+        "feature_" * (schema.owner(column).lower() in taken) + name
+        for column, name in enumerate(schema.names)
     )
     graph = graph.replace(columns=replace(schema, names=tuple(renamed)))
     directed = graph.edge_table is not None and graph.edge_table.directed
@@ -115,12 +115,12 @@ def _feature_list(graph: Graph, ids: pl.Series) -> pl.DataFrame:
 
 def _feature_columns(graph: Graph) -> list[pl.Series]:
     schema, by_column, columns = graph.schema, graph.features.tocsc(), []
-    for at, group in enumerate(schema.groups):
-        name = schema.owner(at)
+    for column, group in enumerate(schema.groups):
+        name = schema.owner(column)
         if group == NO_GROUP:
-            columns.append(pl.Series(name, by_column[:, [at]].toarray()[:, 0]))
-        elif group == at:
-            own = np.flatnonzero(schema.groups == group)
-            kinds = pl.Series(name, [schema.names[kind].partition("=")[2] for kind in own])
-            columns.append(kinds[by_column[:, own].argmax(axis=1)])
+            columns.append(pl.Series(name, by_column[:, [column]].toarray()[:, 0]))
+        elif group == column:
+            members = np.flatnonzero(schema.groups == group)
+            kinds = pl.Series(name, [schema.names[kind].partition("=")[2] for kind in members])
+            columns.append(kinds[by_column[:, members].argmax(axis=1)])
     return columns

@@ -45,9 +45,9 @@ def _citations(labels: Ints, settings: SyntheticSettings, rng: np.random.Generat
     class_starts = np.searchsorted(labels, np.arange(settings.classes + 1))
     by_chance = np.sum((np.diff(class_starts) / size) ** 2)
     within_class = max(0, (settings.homophily - by_chance) / (1 - by_chance))
-    found: Ints = np.empty(0, np.int64)
-    while len(found) < wanted:
-        count = int(1.05 * (wanted - len(found))) + size // 10
+    edge_keys: Ints = np.empty(0, np.int64)
+    while len(edge_keys) < wanted:
+        count = int(1.05 * (wanted - len(edge_keys))) + size // 10
         # Every paper cites, whatever its fame; sorted, the look-ups below stay in the CPU's cache.
         citing = np.sort(rng.integers(size, size=count))
         reach = rng.random(count)
@@ -58,12 +58,14 @@ def _citations(labels: Ints, settings: SyntheticSettings, rng: np.random.Generat
         high = np.where(local, np.minimum(high, topic + TOPIC_SIZE), high)
         cited = _draw(popularity, rng.uniform(popularity[low], popularity[high]))
         keys = (np.minimum(citing, cited) * size + np.maximum(citing, cited))[citing != cited]
-        merged = np.sort(np.concatenate([found, keys]))
-        found = merged[np.diff(merged, prepend=-1) != 0]
-        if len(found) >= size * (settings.nodes / settings.classes) / 8:
+        merged = np.sort(np.concatenate([edge_keys, keys]))
+        edge_keys = merged[np.diff(merged, prepend=-1) != 0]
+        if len(edge_keys) >= size * (settings.nodes / settings.classes) / 8:
             within_class *= 0.9  # Classes this crowded might never take all the edges.
-    found = np.delete(found, rng.choice(len(found), len(found) - wanted, replace=False))
-    return np.column_stack(np.divmod(found, size))
+    edge_keys = np.delete(
+        edge_keys, rng.choice(len(edge_keys), len(edge_keys) - wanted, replace=False)
+    )
+    return np.column_stack(np.divmod(edge_keys, size))
 
 
 def _words(labels: Ints, settings: SyntheticSettings, rng: np.random.Generator) -> Sparse:
@@ -73,11 +75,13 @@ def _words(labels: Ints, settings: SyntheticSettings, rng: np.random.Generator) 
     zipf = np.append(0, np.cumsum(1 / (np.arange(vocabulary) + 10)))
     ranks = _draw(zipf, rng.uniform(0, zipf[-1], len(authors)))
     favourites = np.array([rng.permutation(vocabulary) for _ in range(settings.classes + 1)])
-    voice = np.where(rng.random(len(authors)) < CLASS_WORDS, labels[authors], settings.classes)
-    words = favourites[voice, ranks].astype(np.int32)
+    vocabulary_of_word = np.where(
+        rng.random(len(authors)) < CLASS_WORDS, labels[authors], settings.classes
+    )
+    words = favourites[vocabulary_of_word, ranks].astype(np.int32)
     return csr_array((np.ones(len(words), bool), (authors, words)), shape=(size, vocabulary))
 
 
 def _draw(cumulative: Floats, points: Floats) -> Ints:
-    """The item whose stretch of `cumulative` holds each point."""
+    """Return for each point the item whose stretch of `cumulative` holds it."""
     return np.minimum(np.searchsorted(cumulative, points, side="right"), len(cumulative) - 1) - 1

@@ -13,7 +13,7 @@ from graphdoor.graph.limits import LIMITS
 
 
 def to_pyg(graph: Any) -> Any:
-    """A PyG `Data` with dense `x`, `edge_index`, `y`, and masks if the graph is split.
+    """Return a PyG `Data` with dense `x`, `edge_index`, `y`, and masks if the graph is split.
 
     It has `edge_weight`, `edge_type`, `edge_time` and `edge_attr` if the edges do. An undirected
     edge is there in both directions.
@@ -22,7 +22,7 @@ def to_pyg(graph: Any) -> Any:
 
 
 def label_non_uniformity_homophily(graph: Any) -> Floats:
-    """Krait's Eq. 10 (LNH): high where a node's neighbours agree on a class other than its own.
+    """Return Krait's LNH (Eq. 10): high where a node's neighbours agree on another class.
 
     Only known labels count. A node scores 0 if it has none, or if none of its neighbours has.
     """
@@ -30,20 +30,20 @@ def label_non_uniformity_homophily(graph: Any) -> Floats:
 
 
 def global_view_homophily(graph: Any, embeddings: ArrayLike) -> Floats:
-    """Krait's Eq. 6 for each node, from the embedding of every node's ego network."""
+    """Compute Krait's Eq. 6 for each node, from the embedding of every node's ego network."""
     graph = load(graph)
     return homophily.global_view_homophily(graph, _rows("embeddings", embeddings, graph.num_nodes))
 
 
 def label_non_uniformity(distributions: ArrayLike) -> Floats:
-    """Krait's Eq. 9: each row's L1 distance from the uniform distribution."""
+    """Return each row's L1 distance from the uniform distribution (Krait's Eq. 9)."""
     return homophily.label_non_uniformity(_rows("distributions", distributions))
 
 
 def centroid_similarity(
     embeddings: ArrayLike, labels: ArrayLike, other: ArrayLike
 ) -> centroids.CentroidSimilarity:
-    """Krait's Eq. 7 for labelled rows, against one `other` class or one for each row."""
+    """Compute Krait's Eq. 7 for labelled rows, against one `other` class or one for each row."""
     classes = whole_numbers("labels", as_vector("labels", labels), -1, LIMITS["classes"])
     others = as_vector("other classes", other)
     others = others if len(others) == 1 else as_vector("other classes", others, len(classes))

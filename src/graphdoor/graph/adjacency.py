@@ -11,13 +11,13 @@ from graphdoor.graph.checks import Sparse, check_finite, sparse_matrix
 
 
 def links(pairs: Ints, size: int) -> Sparse:
-    """A matrix that is true at each of `pairs`."""
+    """Return a boolean matrix that is true at each of `pairs`."""
     ends = pairs.T.astype(np.int32)
     return csr_array((np.ones(len(pairs), bool), (ends[0], ends[1])), shape=(size, size))
 
 
 def undirected(pairs: Ints, size: int) -> Sparse:
-    """The adjacency matrix with each of `pairs` in both directions, and no self-loop."""
+    """Return the adjacency matrix with each of `pairs` in both directions, and no self-loop."""
     given = links(pairs[pairs[:, 0] != pairs[:, 1]], size)
     return csr_array(given + given.T, dtype=np.float32)
 
@@ -34,7 +34,7 @@ def has_same_entries(left: Any, right: Any) -> bool:
 
 
 def checked_adjacency(values: Any) -> Sparse:
-    """A copy without the entries that are zero. What the networks would ignore is refused."""
+    """Copy an adjacency matrix without its zeros, refusing what the networks would ignore."""
     matrix = sparse_matrix("edges", values)
     if matrix.shape[0] != matrix.shape[1]:
         raise GraphdoorError(

@@ -1,4 +1,4 @@
-"""One graph's features in the columns of another, such as a model's training graph."""
+"""Aligning one graph's features with the columns of another, such as a training graph."""
 
 import re
 from dataclasses import replace
@@ -16,7 +16,7 @@ NUMBERED = re.compile(r"(.*?)\[?(\d+)\]?")
 
 
 def features_as(features: Sparse, given: Columns | None, wanted: Columns | None) -> Sparse:
-    """Features that are in the `given` columns, in the `wanted` ones. `None` is no names.
+    """Move features from the `given` columns to the `wanted` ones; `None` means unnamed.
 
     Other columns are left out, and a category that is not wanted sets none of those that are.
     """
@@ -41,7 +41,7 @@ def features_as(features: Sparse, given: Columns | None, wanted: Columns | None)
 
 
 def filled_cells(features: Sparse, columns: Columns) -> tuple[Ints, Ints]:
-    """The rows and columns of the cells that stand in for missing values."""
+    """Return the rows and columns of the cells that stand in for missing values."""
     by_column = features.tocsc()
     rows = [
         by_column.indices[by_column.indptr[marker] : by_column.indptr[marker + 1]]
@@ -55,7 +55,7 @@ def filled_cells(features: Sparse, columns: Columns) -> tuple[Ints, Ints]:
 
 
 def _respelt(given: Columns, wanted: Columns) -> Columns:
-    """With the wanted names for those that differ only in case, encoding or a word for missing."""
+    """Adopt the wanted names where only case, encoding or a word for missing differs."""
 
     def plain(name: str) -> str:
         column, mark, category = name.partition("=")
@@ -103,7 +103,7 @@ def _check_unnamed(width: int, given: Columns | None, wanted: Columns | None) ->
 
 
 def _unmarked(columns: Columns) -> Columns:
-    """As the columns would be in an array without missing values."""
+    """Return the columns without those that mark missing values."""
     markers = set(columns.markers.values())
     kept = [column for column in range(len(columns.names)) if column not in markers]
     names = tuple(columns.names[column] for column in kept)
@@ -158,7 +158,7 @@ def _check_names(given: Columns, wanted: Columns) -> None:
 
 
 def _by_kind(columns: Columns) -> tuple[dict[str, int], dict[str, set[str]]]:
-    """The columns of numbers, and the categorical columns with their categories."""
+    """Return the numeric columns, and the categorical columns with their categories."""
     numbers, categories = {}, dict[str, set[str]]()
     for column, name in enumerate(columns.names):
         if columns.groups[column] == NO_GROUP:

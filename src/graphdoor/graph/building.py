@@ -1,4 +1,4 @@
-"""A graph's parts from the arrays that its owner holds, with notes on what was done."""
+"""Building a graph's parts from its owner's arrays, with notes on what was done."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ def label_parts(labels: Any, class_names: tuple[str, ...], notes: list[str]) -> 
 def edge_parts(
     edges: Any, size: int, directed: bool | None, columns: dict[str, Any], notes: list[str]
 ) -> dict[str, Any]:
-    """The adjacency matrix, and the edge table if the matrix alone would lose something."""
+    """Return the adjacency matrix, and the edge table if the matrix would lose something."""
     table, is_exact = _given_table(edges, size, columns)
     adjacency = undirected(table.pairs, size)
     is_loop = table.pairs[:, 0] == table.pairs[:, 1]
@@ -51,7 +51,7 @@ def edge_parts(
         "Self-loops, dropped": loops * (not is_kept),
         "Nodes without edges, kept": np.count_nonzero(np.diff(adjacency.indptr) == 0),
     }
-    notes += [f"{what}: {count:,}." for what, count in counts.items() if count]
+    notes += [f"{remark}: {count:,}." for remark, count in counts.items() if count]
     if not is_kept:
         return {"adjacency": adjacency}
     kept = ["direction"] * directed + list(table.columns)
@@ -64,7 +64,7 @@ def edge_parts(
 
 
 def feature_parts(features: Any, size: int, notes: list[str]) -> dict[str, Any]:
-    """The features, if there are any; and their columns, if missing values add some."""
+    """Return the features, if there are any, and their columns, if missing values add some."""
     given = np.empty((size, 0)) if features is None else as_array("features", features)
     given = given.reshape(-1, 1) if given.ndim == 1 else given
     if given.shape[:1] != (size,):
@@ -81,23 +81,25 @@ def feature_parts(features: Any, size: int, notes: list[str]) -> dict[str, Any]:
 
 
 def _with_gaps_filled(matrix: Sparse, notes: list[str]) -> dict[str, Any]:
-    """NaN becomes its column's median, and is marked in a new column after the owner's."""
+    """Replace each NaN by its column's median, and mark it in a new column after the owner's."""
     by_column, size = matrix.tocsc(), matrix.shape[0]
     gaps = np.isnan(by_column.data)
     owners = np.repeat(np.arange(matrix.shape[1]), np.diff(by_column.indptr))[gaps]
-    gappy, marker = np.unique(owners, return_inverse=True)
-    fill = np.zeros(matrix.shape[1] + len(gappy), np.float32)
+    incomplete, marker = np.unique(owners, return_inverse=True)
+    fill = np.zeros(matrix.shape[1] + len(incomplete), np.float32)
     # Every column gets a median, since a model may later meet a gap in any of them.
     for column, stored in enumerate(np.split(by_column.data, by_column.indptr[1:-1])):
         if 2 * len(stored) >= size or np.isnan(stored).any():
             fill[column] = median(np.pad(stored[~np.isnan(stored)], (0, size - len(stored))))
     by_column.data[gaps] = fill[owners]
-    marks = csr_array((np.ones(len(owners)), (by_column.indices[gaps], marker)), (size, len(gappy)))
-    names = (*map(str, range(matrix.shape[1])), *(f"{column}{IS_MISSING}" for column in gappy))
+    marks = csr_array(
+        (np.ones(len(owners)), (by_column.indices[gaps], marker)), (size, len(incomplete))
+    )
+    names = (*map(str, range(matrix.shape[1])), *(f"{column}{IS_MISSING}" for column in incomplete))
     unscaled = np.ones(len(names), np.float32)
     notes.append(
         "Missing numbers, filled with the median and marked in a new column each: columns "
-        f"{listed(list(map(str, gappy)))}."
+        f"{listed(list(map(str, incomplete)))}."
     )
     return {
         "features": sparse_matrix("features", hstack([by_column, marks])),
@@ -106,7 +108,7 @@ def _with_gaps_filled(matrix: Sparse, notes: list[str]) -> dict[str, Any]:
 
 
 def degree_features(adjacency: Sparse) -> Sparse:
-    """One column each for a degree of 0, 1, 2 to 3, 4 to 7, and so on."""
+    """One-hot encode each degree in the bands 0, 1, 2 to 3, 4 to 7, and so on."""
     size, degrees = adjacency.shape[0], np.diff(adjacency.indptr)
     columns = np.minimum(np.frexp(degrees)[1], DEGREE_COLUMNS - 1)
     return csr_array(
@@ -115,7 +117,7 @@ def degree_features(adjacency: Sparse) -> Sparse:
 
 
 def _given_table(edges: Any, size: int, columns: dict[str, Any]) -> tuple[EdgeTable, bool]:
-    """The edges, and whether they say exactly where messages pass, as a list of pairs does not."""
+    """Return the edges, and whether they say exactly where messages pass; plain pairs do not."""
     columns = {name: column for name, column in columns.items() if column is not None}
     if isinstance(edges, EdgeTable):
         node_pairs(edges.pairs, size)
@@ -133,7 +135,7 @@ def _given_table(edges: Any, size: int, columns: dict[str, Any]) -> tuple[EdgeTa
 
 
 def matrix_table(matrix: Any) -> EdgeTable:
-    """An edge from the row to the column of each entry. Entries other than 1 are weights."""
+    """Make an edge from the row to the column of each entry. Entries other than 1 are weights."""
     entries = sparse_matrix("edges", matrix, np.float64).tocoo()
     pairs: Ints = np.column_stack(entries.coords)
     return EdgeTable(pairs, weight=entries.data if np.any(entries.data != 1) else None)

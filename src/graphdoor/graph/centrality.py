@@ -8,12 +8,12 @@ from graphdoor.graph.graph import Graph
 
 
 def degree_centrality(graph: Graph) -> Floats:
-    """The share of the other nodes that each node is linked to."""
+    """Return the share of the other nodes that each node is linked to."""
     return graph.degrees / (graph.num_nodes - 1)
 
 
 def eigenvector_centrality(graph: Graph) -> Floats:
-    """The adjacency matrix's leading eigenvector, of length 1."""
+    """Return the adjacency matrix's leading eigenvector, of length 1."""
     if graph.num_edges == 0:
         return np.zeros(graph.num_nodes)
     start = np.ones(graph.num_nodes)
@@ -24,5 +24,6 @@ def eigenvector_centrality(graph: Graph) -> Floats:
 
 
 def from_zero_to_one(values: Floats) -> Floats:
+    """Min-max scale the values; constant ones become 0."""
     scaled: Floats = (values - values.min()) / (np.ptp(values) or 1)
     return scaled

@@ -18,7 +18,7 @@ def text(value: object) -> str:
 
 
 def as_array(name: str, values: Any) -> Any:
-    """A NumPy array, or a SciPy one if `values` is sparse. It may share memory with `values`."""
+    """Return a NumPy array, or a SciPy one if `values` is sparse. It may share their memory."""
     if issparse(values):
         return values
     if hasattr(values, "to_scipy"):  # torch_sparse
@@ -41,7 +41,7 @@ def as_dense(name: str, values: Any) -> NDArray[Any]:
 
 
 def as_vector(name: str, values: Any, size: int | None = None) -> NDArray[Any]:
-    """One dimension, from a column or a row too."""
+    """Return `values` as one dimension, accepting a single column or row too."""
     array = as_dense(name, values)
     if array.size != max(array.shape, default=1) and array.size:
         raise GraphdoorError(f"The {name} have shape {array.shape}; give one list of them.")
@@ -65,7 +65,7 @@ def as_texts(name: str, values: Any) -> tuple[str, ...]:
 
 
 def whole_numbers(name: str, array: NDArray[Any], low: int, high: int) -> Ints:
-    """A copy as integers, each at least `low` and below `high`."""
+    """Return an integer copy, checking that each value is at least `low` and below `high`."""
     if array.size and array.dtype.kind not in "iubf":
         raise GraphdoorError(f"The {name} are of type {array.dtype}; give integers.")
     if array.size == 0:
@@ -81,7 +81,7 @@ def whole_numbers(name: str, array: NDArray[Any], low: int, high: int) -> Ints:
 
 
 def finite_numbers(name: str, array: NDArray[Any]) -> NDArray[Any]:
-    """A copy at full precision. Dates become seconds since 1970."""
+    """Return a finite copy at full precision. Dates become seconds since 1970."""
     array = np.atleast_1d(array)
     if array.dtype.kind == "M":
         array = (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
@@ -96,7 +96,7 @@ def finite_numbers(name: str, array: NDArray[Any]) -> NDArray[Any]:
 
 
 def row_numbers(nodes: Any, size: int) -> Ints:
-    """Checked row numbers, from those or from a mask."""
+    """Return checked row numbers, given those or a mask."""
     array = as_vector("nodes", list(nodes) if isinstance(nodes, set | frozenset) else nodes)
     if array.dtype.kind == "b":
         return np.flatnonzero(as_vector("entries in the mask", array, size))
@@ -106,7 +106,7 @@ def row_numbers(nodes: Any, size: int) -> Ints:
 
 
 def node_pairs(pairs: Any, size: int) -> Ints:
-    """Checked row numbers in two columns, from two columns or two rows."""
+    """Return checked row numbers in two columns, given two columns or two rows."""
     array = as_dense("edges", pairs)
     if array.size == 0 or array.shape == (2,):
         array = array.reshape(-1, 2)
@@ -120,7 +120,7 @@ def node_pairs(pairs: Any, size: int) -> Ints:
 
 
 def sparse_matrix(name: str, values: Any, dtype: Any = np.float32) -> Sparse:
-    """A copy with sorted indices, and neither repeated entries nor stored zeros."""
+    """Return a CSR copy with sorted indices, and neither repeated entries nor stored zeros."""
     array = as_array(name, values)
     if array.ndim != 2:
         raise GraphdoorError(f"The {name} are not a matrix; give one row for each node.")
@@ -151,7 +151,7 @@ def check_finite(name: str, matrix: Sparse) -> None:
 
 
 def feature_matrix(features: Any) -> Sparse:
-    """A checked copy, in the form that the kernels read."""
+    """Return a checked copy of the features, in the form that the kernels read."""
     matrix = sparse_matrix("features", features)
     check_limit("feature columns", matrix.shape[1], "The graph")
     check_finite("features", matrix)

@@ -15,17 +15,17 @@ from graphdoor.base.errors import unknown_name
 
 NO_GROUP = -1
 IS_MISSING = " is missing"
-"""After a column's name, it names the feature that is 1 where that column had no value."""
+"""The suffix that names the feature that is 1 where a column had no value."""
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """The owner's view of a graph's features. The graph itself keeps the owner's units."""
+    """The names, categories and scaling of features. The graph itself keeps the owner's units."""
 
     names: tuple[str, ...]
-    """A category's column is called "column=category"."""
+    """Each feature's name. A category's is "column=category"."""
     groups: Ints
-    """The same number for all the categories of one categorical column; otherwise -1."""
+    """Each feature's group: one number for all categories of a categorical column, or -1."""
     offset: Floats
     scale: Floats
     """Networks see (value - offset) x scale. Only a column without zeros has an offset."""
@@ -40,7 +40,7 @@ class Columns:
         features: "csr_array[Any]",
         fill: Floats | None = None,
     ) -> Self:
-        """With a scale that brings each column within -1 to 1, if it is not already."""
+        """Make columns whose scale brings each one within -1 to 1, if it is not already."""
         low, high = column_ranges(features)
         largest = np.maximum(abs(low), abs(high))
         shifted = (largest > 1) & (np.sign(low) == np.sign(high)) & (low < high)
@@ -71,8 +71,8 @@ class Columns:
     def markers(self) -> dict[int, int]:
         """For each column with missing values, the column that marks them."""
         names = (_without_index(name) + IS_MISSING for name in self.names)
-        found = enumerate(map(self.position.get, names))
-        return {column: marker for column, marker in found if marker is not None}
+        positions = enumerate(map(self.position.get, names))
+        return {column: marker for column, marker in positions if marker is not None}
 
     def covers(self, other: "Columns") -> bool:
         """Whether `other` is these columns in some order, perhaps with fewer categories."""
@@ -80,7 +80,7 @@ class Columns:
         return plain <= other.position.keys() <= self.position.keys()
 
     def find(self, wanted: Iterable[str]) -> Ints:
-        """The columns with these names. That of a categorical or vector column means all of it."""
+        """Return the features of these names; a categorical or vector name means all parts."""
         wanted, owners = set(wanted), list(map(self.owner, range(len(self.names))))
         wholes = list(map(_without_index, owners))
         for name in wanted - {*owners, *wholes}:
@@ -88,19 +88,19 @@ class Columns:
         return np.flatnonzero([bool(wanted & {*pair}) for pair in zip(owners, wholes, strict=True)])
 
     def owner(self, column: int) -> str:
-        """The name of the table's column that this one comes from."""
+        """Return the name of the table's column that this feature comes from."""
         name = self.names[column]
         return name if self.groups[column] == NO_GROUP else name.partition("=")[0]
 
 
 def median(values: Floats) -> float:
-    """The lower one of an even number, so that it is among the values; 0 if there are none."""
+    """Return the median, the lower one of two so that it is among the values; 0 if none."""
     middle = (len(values) - 1) // 2
     return float(np.partition(values, middle)[middle]) if len(values) else 0
 
 
 def spelling(name: str) -> str:
-    """What two ways of writing one name have in common."""
+    """Normalise a name, so that two spellings of it compare equal."""
     return normalize("NFKC", name).casefold().removesuffix(".") or name
 
 
@@ -109,7 +109,7 @@ def _without_index(name: str) -> str:
 
 
 def column_ranges(features: "csr_array[Any]") -> tuple[Floats, Floats]:
-    """Each column's lowest and highest value."""
+    """Return each column's lowest and highest value."""
     in_every_row = np.bincount(features.indices, minlength=features.shape[1]) == features.shape[0]
     low = np.where(in_every_row, np.inf, 0).astype(np.float32)
     high = -low
@@ -119,7 +119,7 @@ def column_ranges(features: "csr_array[Any]") -> tuple[Floats, Floats]:
 
 
 def column_kinds(features: "csr_array[Any]", groups: Ints) -> Any:
-    """For each column: "binary", "integer", "continuous" or "categorical"."""
+    """Classify each column as "binary", "integer", "continuous" or "categorical"."""
 
     def any_value(which: Any) -> Any:
         return np.bincount(features.indices[which], minlength=features.shape[1]) > 0
@@ -129,7 +129,7 @@ def column_kinds(features: "csr_array[Any]", groups: Ints) -> Any:
 
 
 def row_divisors(features: "csr_array[Any]") -> Floats:
-    """What normalising divides each row by: its sum, or 1 if it is empty or has negative values."""
+    """Return each row's normalising divisor: its sum, or 1 if it is empty or has negatives."""
     sums: Floats = features.sum(axis=1)
     sums[(sums == 0) | ((features < 0).sum(axis=1) > 0)] = 1
     return sums

@@ -30,7 +30,7 @@ class GraphContents:
     """The undirected, unweighted view of the edges: symmetric, of ones, without self-loops."""
     features: Sparse
     labels: Ints
-    """Positions in `class_names`; -1 where unknown."""
+    """Each node's position in `class_names`, or -1 where unknown."""
     class_names: tuple[str, ...]
     ids: NDArray[Any]
     """The owner's name for each node."""
@@ -42,9 +42,9 @@ class GraphContents:
     columns: Columns | None = None
     """Names, categories and scales, for features that came from a table."""
     times: Floats | None = None
-    """If given, splits go by time."""
+    """Each node's time. If given, splits go by time."""
     notes: tuple[str, ...] = ()
-    """What was done with the input."""
+    """Sentences that say what was done with the input."""
     normalise_rows: bool = False
     """Whether networks see each row without negative values scaled to sum to 1."""
     edge_table: EdgeTable | None = None
@@ -60,7 +60,7 @@ class GraphContents:
 
     @property
     def num_edges(self) -> int:
-        """Each undirected edge counts once."""
+        """The number of edges, with each undirected edge counted once."""
         return self.adjacency.nnz // 2
 
     @property
@@ -82,11 +82,12 @@ class GraphContents:
 
     @cached_property
     def edges(self) -> Edges:
+        """The undirected edges in CSR form, each in both directions."""
         return Edges.of(self.adjacency)
 
     @cached_property
     def schema(self) -> Columns:
-        """`columns`, or else columns that are called by their numbers."""
+        """The graph's `columns`, or else columns that are named by their numbers."""
         ones, names = np.ones(self.num_features, np.float32), map(str, range(self.num_features))
         return self.columns or Columns(tuple(names), np.full(len(ones), NO_GROUP), 0 * ones, ones)
 
@@ -103,17 +104,18 @@ class GraphContents:
 
     @cached_property
     def row_lengths(self) -> Floats:
-        """Of the scaled features."""
+        """The L2 norm of each row of the scaled features."""
         lengths: Floats = np.sqrt((self.scaled_features**2).sum(axis=1))
         return lengths
 
     @cached_property
     def structure_digest(self) -> str:
+        """A hash of the undirected adjacency matrix."""
         return _pattern_digest(self.adjacency)
 
     @cached_property
     def feature_digest(self) -> str:
-        """Of the features as the built-in networks see them."""
+        """A hash of the features as the built-in networks see them."""
         return digest(_pattern_digest(self.features), self.scaled_features.data)
 
     @property
@@ -124,39 +126,42 @@ class GraphContents:
         return digest(*content, self.num_classes, self.label_rate, self.times, *table)
 
     def describe(self) -> dict[str, Any]:
+        """Return the name, hash, sizes, classes and notes, as a result stores them."""
         sizes = {"nodes": self.num_nodes, "edges": self.num_edges, "features": self.num_features}
         texts = {"classes": list(self.class_names), "notes": list(self.notes)}
         return {"name": self.name, "hash": self.digest, **sizes, **texts}
 
     def edge_labels(self) -> Ints:
-        """The two ends' labels, in two rows, of each edge between labelled nodes."""
+        """Return, in two rows, the labels at both ends of each edge between labelled nodes."""
         ends = self.labels[self.edges.as_pairs()]
         return ends[:, (ends != UNKNOWN).all(axis=0)]
 
     def check_two_classes(self, called: str = "The graph") -> None:
+        """Refuse a graph whose labels cover fewer than two classes."""
         if np.count_nonzero(self.class_sizes) < 2:
             raise GraphdoorError(f"{called} has labels of fewer than two classes; add labels.")
 
     def role_sizes(self) -> dict[str, int] | None:
+        """Count the nodes of each role, or return `None` if the graph is not split."""
         if self.roles is None:
             return None
         return {role.name.lower(): len(self.nodes(role)) for role in Role}
 
     def nodes(self, *roles: Role) -> Ints:
-        """The row numbers of the nodes that have one of `roles`."""
+        """Return the row numbers of the nodes that have one of `roles`."""
         if self.roles is None:
             raise GraphdoorError("The graph has no split yet; use pipeline.split(graph, seed).")
         return np.flatnonzero(np.isin(self.roles, roles))
 
     def rows_of(self, ids: Any) -> Ints:
-        """The row numbers of the nodes with these ids. 7 and "7" are the same id."""
+        """Return the row numbers of the nodes with these ids. 7 and "7" are the same id."""
         wanted = [text(node_id) for node_id in as_vector("ids", ids).tolist()]
         if unknown := [node_id for node_id in wanted if node_id not in self._row_by_id]:
             raise GraphdoorError(f"No node has the id {listed(unknown)}; see graph.ids.")
         return np.array([self._row_by_id[node_id] for node_id in wanted], np.int64)
 
     def replace(self, **changes: Any) -> Self:
-        """A graph that differs in `changes` and shares everything else.
+        """Return a graph that differs in `changes` and shares everything else.
 
         Whichever of `adjacency` and `edge_table` is changed, the other follows.
         """
@@ -174,7 +179,7 @@ class GraphContents:
         return self._with(**parts)
 
     def features_under(self, names: Sequence[str]) -> Sparse:
-        """The features in columns of these names, which must include all of the graph's."""
+        """Return the features in columns of these names, which must include all of the graph's."""
         place, old = {name: column for column, name in enumerate(names)}, self.features
         moved = np.array([place[name] for name in self.schema.names], np.int32)
         parts = old.data.copy(), moved[old.indices], old.indptr.copy()
@@ -185,7 +190,7 @@ class GraphContents:
         return {str(node_id): row for row, node_id in enumerate(self.ids.tolist())}
 
     def _with(self, **parts: Any) -> Self:
-        """Like `replace`, for parts that are already in the right form and belong to nobody."""
+        """Like `replace`, but for parts that are already checked and that no caller holds."""
         unchanged = {name: getattr(self, name) for name in CHECKS}
         return object.__new__(type(self))._set(unchanged | parts)
 

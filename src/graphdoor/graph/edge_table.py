@@ -42,12 +42,12 @@ class EdgeTable:
     """If not, an edge may be listed in one direction or in both, and means the same."""
     weight: Floats | None = None
     type: Ints | None = None
-    """Positions in `type_names`. Text is turned into these."""
+    """Each edge's position in `type_names`. Text is converted to these."""
     type_names: tuple[str, ...] = ()
     time: NDArray[Any] | None = None
-    """Numbers. Dates are turned into seconds since 1970."""
+    """Each edge's time as a number. Dates are converted to seconds since 1970."""
     features: Floats | None = None
-    """PyG's `edge_attr`."""
+    """Each edge's features, as in PyG's `edge_attr`."""
 
     def __post_init__(self) -> None:
         pairs = node_pairs(self.pairs, LIMITS["nodes"])
@@ -72,7 +72,7 @@ class EdgeTable:
 
     @property
     def columns(self) -> dict[str, NDArray[Any]]:
-        """Those of weight, type, time and features that the edges have."""
+        """The edge attributes that are present, among weight, type, time and features."""
         return {name: column for name in COLUMNS if (column := getattr(self, name)) is not None}
 
     @cached_property
@@ -98,25 +98,25 @@ class EdgeTable:
         return np.asarray(matched | (low == high))
 
     def replace(self, **changes: Any) -> Self:
-        """A table that differs in `changes`."""
+        """Return a table that differs in `changes`."""
         names = [field.name for field in fields(self)]
         for name in changes.keys() - names:
             raise unknown_name("part of an edge table", name, names)
         return replace(self, **changes)
 
     def take(self, rows: Ints | Mask) -> Self:
-        """The table of these rows."""
+        """Return the table of these rows."""
         columns = {name: column[rows] for name, column in self.columns.items()}
         return self._with(pairs=self.pairs[rows], **columns)
 
     def both_ways(self) -> Self:
-        """The rows along which messages pass: if undirected, every edge in both directions."""
+        """Return the rows along which messages pass: both directions, if undirected."""
         if self.directed:
             return self
         return self._with_reverses(np.flatnonzero(~self.has_reverse))
 
     def with_rows_added(self, pairs: Ints) -> Self:
-        """With these edges, whose weights, types and times are like those of edges beside them."""
+        """Append these edges, with weights, types and times like those of adjacent edges."""
         if len(pairs) == 0:
             return self
         rng = np.random.default_rng(int(digest(len(self), pairs), 16))
@@ -128,7 +128,7 @@ class EdgeTable:
         return table._with_reverses(np.arange(len(self), len(table)))
 
     def renumbered(self, new_rows: Ints) -> Self:
-        """With node `i` called `new_rows[i]`, and sorted, so that no trace of any order is left."""
+        """Rename node `i` to `new_rows[i]`, and sort, so that no trace of the old order is left."""
         table = self._with(pairs=new_rows[self.pairs])
         if not self.directed and not self.has_reverse.all():
             # Which end comes first could show the old order too.
@@ -147,8 +147,8 @@ class EdgeTable:
         donors = rng.integers(len(self), size=len(pairs))
         # Later choices win: best is an edge that has the same node at the same end.
         for old_end, new_end in ((0, 1), (1, 0), (1, 1), (0, 0)):
-            found = rows_with(self.pairs[:, old_end], pairs[:, new_end], rng)
-            donors = np.where(found < 0, donors, found)
+            matches = rows_with(self.pairs[:, old_end], pairs[:, new_end], rng)
+            donors = np.where(matches < 0, donors, matches)
         return {
             name: values_like(column, donors, rng) if name in ("weight", "time") else column[donors]
             for name, column in columns.items()
@@ -182,9 +182,9 @@ def _type_codes(types: NDArray[Any], names: tuple[str, ...]) -> tuple[Ints, tupl
     if types.dtype.kind in "iubf":
         codes = whole_numbers("edge types", types, 0, len(names) or LIMITS["edge types"])
         return codes, names or tuple(map(str, range(codes.max(initial=0) + 1)))
-    found, codes = np.unique([text(name) for name in types.tolist()], return_inverse=True)
-    names = names or tuple(found.tolist())
+    distinct, codes = np.unique([text(name) for name in types.tolist()], return_inverse=True)
+    names = names or tuple(distinct.tolist())
     position = {name: code for code, name in enumerate(names)}
-    for name in set(found.tolist()) - position.keys():
+    for name in set(distinct.tolist()) - position.keys():
         raise unknown_name("edge type", name, names)
-    return np.array([position[name] for name in found], np.int64)[codes], names
+    return np.array([position[name] for name in distinct], np.int64)[codes], names

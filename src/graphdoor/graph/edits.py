@@ -17,14 +17,14 @@ from graphdoor.graph.ordinary import rows_with, values_like
 
 
 def table_without_cut_edges(table: EdgeTable | None, adjacency: Sparse) -> EdgeTable | None:
-    """The rows that `adjacency` still has, and the self-loops, of which it says nothing."""
+    """Keep the rows that `adjacency` still has, and the self-loops, which it never holds."""
     if table is None:
         return None
     return table.take(contains(adjacency, table.pairs) | (table.pairs[:, 0] == table.pairs[:, 1]))
 
 
 def table_following(table: EdgeTable, old: Sparse, new: Sparse) -> EdgeTable | None:
-    """The table after its graph's adjacency matrix has gone from `old` to `new`."""
+    """Update the table for a change of the adjacency matrix from `old` to `new`."""
     if new.shape[0] <= table.pairs.max(initial=-1):
         raise GraphdoorError(
             "The new adjacency matrix lacks nodes that graph.edge_table names; use graph.isolate."
@@ -36,6 +36,7 @@ def table_following(table: EdgeTable, old: Sparse, new: Sparse) -> EdgeTable | N
 def edges_added(
     adjacency: Sparse, table: EdgeTable | None, pairs: Ints, *, both_ways: bool
 ) -> dict[str, Any]:
+    """Return the adjacency matrix and the edge table with these pairs added."""
     size = adjacency.shape[0]
     _check_direction(table, both_ways)
     return {
@@ -47,6 +48,7 @@ def edges_added(
 def edges_removed(
     adjacency: Sparse, table: EdgeTable | None, pairs: Ints, *, both_ways: bool
 ) -> dict[str, Any]:
+    """Return the adjacency matrix and any edge table with these pairs removed."""
     size = adjacency.shape[0]
     _check_direction(table, both_ways)
     if table is None:
@@ -63,7 +65,7 @@ def resized(adjacency: Sparse, size: int) -> Sparse:
 
 
 def feature_rows(rows: Any, width: int) -> Sparse:
-    """Checked rows of features; a vector is one row."""
+    """Return checked rows of features; a vector is one row."""
     array = as_array("features", rows)
     matrix = feature_matrix(array.reshape(1, -1) if array.ndim == 1 else array)
     if matrix.shape[1] != width:
@@ -72,7 +74,7 @@ def feature_rows(rows: Any, width: int) -> Sparse:
 
 
 def with_rows(features: Sparse, nodes: Ints, rows: Sparse) -> Sparse:
-    """The features with `rows` in place of those of `nodes`. A single row serves them all."""
+    """Return the features with `rows` in place of those of `nodes`. One row serves them all."""
     size, count = features.shape[0], rows.shape[0]
     if count not in (1, len(nodes)):
         raise GraphdoorError(f"There are {count} rows for {len(nodes)} nodes; give one for each.")
@@ -82,6 +84,7 @@ def with_rows(features: Sparse, nodes: Ints, rows: Sparse) -> Sparse:
 
 
 def unused_ids(ids: NDArray[Any], count: int) -> NDArray[Any]:
+    """Make `count` new ids of the same kind as `ids`."""
     if ids.dtype.kind in "iu":
         first = max(len(ids), int(ids.max(initial=0)) + 1)
         return np.arange(first, first + count, dtype=np.promote_types(ids.dtype, np.uint32))
@@ -91,18 +94,18 @@ def unused_ids(ids: NDArray[Any], count: int) -> NDArray[Any]:
 
 
 def times_of_new_nodes(times: NDArray[Any], count: int, pairs: Ints) -> NDArray[Any]:
-    """For each new node, a time like that of an old neighbour, or else of any old node."""
+    """Give each new node a time like that of an old neighbour, or else of any old node."""
     rng, size = np.random.default_rng(int(digest(count, pairs), 16)), len(times)
     ends = np.concatenate([pairs, pairs[:, ::-1]])
     new, old = ends[ends[:, 1] < size].T
-    found = rows_with(new, np.arange(size, size + count), rng)
+    matches = rows_with(new, np.arange(size, size + count), rng)
     donors = rng.integers(size, size=count)
-    donors[found >= 0] = old[found[found >= 0]]
+    donors[matches >= 0] = old[matches[matches >= 0]]
     return values_like(times, donors, rng)
 
 
 def _table_with(table: EdgeTable, pairs: Ints, size: int, both_ways: bool) -> EdgeTable:
-    """With those of `pairs` that are new, each once."""
+    """Append those of `pairs` that the table lacks, each once."""
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]
     if not table.directed:
         pairs, present = np.sort(pairs, axis=1), np.sort(table.pairs, axis=1)

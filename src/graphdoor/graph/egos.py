@@ -13,19 +13,19 @@ from graphdoor.kernels.edges import Edges, offsets
 
 @dataclass(frozen=True)
 class Egos:
-    """Ego network `i` is the rows `starts[i]:starts[i + 1]`, its centre first."""
+    """A set of ego networks, of which `i` is the rows `starts[i]:starts[i + 1]`, centre first."""
 
     starts: Ints
     nodes: Ints
     """The node that each row stands for."""
     edges: Edges
-    """Among rows; none leaves its ego network."""
+    """The edges among the rows; none leaves its ego network."""
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
     def thinned(self, rows: Mask, edges: Mask) -> "Egos":
-        """Only the marked rows, and the marked edges among them."""
+        """Keep only the marked rows, and the marked edges among them."""
         kept = edges & rows.take(self.edges.targets) & rows.take(self.edges.sources)
         new_row = offsets(rows)
         edge_starts = offsets(kept).take(self.edges.starts)[np.append(rows, True)]
@@ -35,7 +35,7 @@ class Egos:
 
 
 def ego_networks(edges: Edges, centres: Ints, hops: int, size: int) -> Egos:
-    """The nodes within `hops` of each centre, at most `size` of them, with the edges among them.
+    """Extract at most `size` nodes within `hops` of each centre, with the edges among them.
 
     Nearer nodes come first. Where a ring does not fit, a sample of it is taken that depends on
     the centre alone, so a node has the same ego network in every trial.
@@ -50,13 +50,13 @@ def ego_networks(edges: Edges, centres: Ints, hops: int, size: int) -> Egos:
 
 
 def induced(edges: Edges, starts: Ints, nodes: Ints) -> Egos:
-    """Ego networks of the given members, with all the edges among them."""
+    """Return the ego networks of the given members, with all the edges among them."""
     edge_starts, sources = kernels.egos.induced_edges(edges.starts, edges.sources, starts, nodes)
     return Egos(starts, nodes, Edges(edge_starts, sources, len(nodes)))
 
 
 def cached_ego_networks(graph: Graph, centres: Ints, hops: int, size: int) -> Egos:
-    """`ego_networks`, through the disk cache."""
+    """Call `ego_networks` through the disk cache."""
 
     def build() -> Arrays:
         egos = ego_networks(graph.edges, centres, hops, size)

@@ -66,14 +66,14 @@ class Graph(GraphContents):
         return object.__new__(cls)._set(parts | checked(roles=roles, name=name, notes=notes))
 
     def with_labels_hidden(self) -> Self:
-        """The graph as victims and attackers see it: with training and validation labels only."""
+        """Return the graph as victims and attackers see it: with training and validation labels."""
         visible = self.nodes(Role.TRAIN, Role.VALIDATION)
         labels = np.full_like(self.labels, UNKNOWN)
         labels[visible] = self.labels[visible]
         return self._with(labels=labels)
 
     def with_columns_of(self, columns: Columns | None) -> Self:
-        """In the column order and scaling of another graph, such as a model's training graph."""
+        """Return the graph in another's column order and scaling, such as a training graph's."""
         if columns is self.columns:
             return self
         features = features_as(self.features, self.columns, columns)
@@ -82,7 +82,7 @@ class Graph(GraphContents):
         return self.replace(features=features, columns=columns)
 
     def isolate(self, nodes: Ints) -> Self:
-        """The graph without the edges of `nodes`."""
+        """Return the graph without the edges of `nodes`."""
         kept = np.ones(self.num_nodes, bool)
         kept[row_numbers(nodes, self.num_nodes)] = False
         graph = self.with_edges(np.repeat(kept, self.degrees) & kept[self.adjacency.indices])
@@ -92,7 +92,7 @@ class Graph(GraphContents):
         )
 
     def with_edges(self, kept: Mask) -> Self:
-        """The graph with those of `edges` that are marked in both directions."""
+        """Return the graph with those of `edges` that are marked in both directions."""
         marks = as_vector("marks for graph.edges", kept, self.adjacency.nnz)
         adjacency = self.adjacency.copy()
         adjacency.data *= marks if marks.dtype == bool else whole_numbers("marks", marks, 0, 2)
@@ -102,7 +102,7 @@ class Graph(GraphContents):
         return self._with(adjacency=adjacency, edge_table=table)
 
     def with_edges_added(self, pairs: ArrayLike, *, both_ways: bool = True) -> Self:
-        """The graph with an edge between each pair of rows, but for self-loops and repeats.
+        """Return the graph with an edge between each pair of rows, except self-loops and repeats.
 
         New edges get weights, types and times like those of the edges beside them.
         """
@@ -111,13 +111,13 @@ class Graph(GraphContents):
         return self._with(**parts)
 
     def with_edges_removed(self, pairs: ArrayLike, *, both_ways: bool = True) -> Self:
-        """The graph without any edge between each pair of rows."""
+        """Return the graph without any edge between each pair of rows."""
         ends = node_pairs(pairs, self.num_nodes)
         parts = edits.edges_removed(self.adjacency, self.edge_table, ends, both_ways=both_ways)
         return self._with(**parts)
 
     def with_labels(self, nodes: Ints, labels: Ints | int) -> Self:
-        """With `nodes` as training nodes of these labels, or as unlabelled nodes for -1."""
+        """Return the graph with `nodes` as training nodes of these labels, or unlabelled for -1."""
         nodes, given = row_numbers(nodes, self.num_nodes), as_vector("labels", labels)
         given = given if len(given) == 1 else as_vector("labels", given, len(nodes))
         new_labels, roles = self.labels.copy(), None if self.roles is None else self.roles.copy()
@@ -127,7 +127,10 @@ class Graph(GraphContents):
         return self._with(labels=new_labels, roles=roles)
 
     def with_features(self, nodes: Ints, rows: Any) -> Self:
-        """With `rows`, in the owner's units, as the features of `nodes`. One row serves all."""
+        """Return the graph with `rows` as the features of `nodes`.
+
+        The rows are in the owner's units, and a single row serves all the nodes.
+        """
         nodes, rows = (
             row_numbers(nodes, self.num_nodes),
             edits.feature_rows(rows, self.num_features),
@@ -135,11 +138,11 @@ class Graph(GraphContents):
         return self._with(features=edits.with_rows(self.features, nodes, rows))
 
     def with_rows_blank(self, nodes: Ints) -> Self:
-        """With zeros as the features of `nodes`."""
+        """Return the graph with zeros as the features of `nodes`."""
         return self.with_features(nodes, np.zeros(self.num_features))
 
     def with_nodes(self, features: Any, pairs: Ints, *, both_ways: bool = True) -> Self:
-        """With an unlabelled node for each row of `features`, and edges between `pairs` of rows.
+        """Return the graph with an unlabelled node per row of `features`, and edges at `pairs`.
 
         The new nodes' rows follow the old ones, from `num_nodes` on.
         """
@@ -158,7 +161,7 @@ class Graph(GraphContents):
         )
 
     def permuted(self, order: Ints) -> Self:
-        """The same graph with its nodes in another order: row `i` is this graph's `order[i]`."""
+        """Return the graph with its nodes reordered, so that row `i` is this graph's `order[i]`."""
         order = row_numbers(order, self.num_nodes)
         if len(order) != self.num_nodes or not np.all(np.bincount(order) == 1):
             raise GraphdoorError(

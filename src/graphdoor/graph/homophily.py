@@ -10,14 +10,14 @@ from graphdoor.kernels.edges import Edges
 
 
 def cosine(left: Floats, right: Floats) -> Floats:
-    """Between matching rows; 0 where either is all zeros."""
+    """Return the cosine between matching rows, or 0 where either is all zeros."""
     lengths = np.sqrt(np.vecdot(left, left) * np.vecdot(right, right))
     similarity: Floats = np.vecdot(left, right) / np.maximum(lengths, 1e-12)
     return similarity
 
 
 def label_non_uniformity(distributions: Floats) -> Floats:
-    """Eq. 9: each row's L1 distance from the uniform distribution.
+    """Return each row's L1 distance from the uniform distribution (Eq. 9).
 
     >>> label_non_uniformity(np.array([[0.5, 0.5], [1.0, 0.0]])).tolist()
     [0.0, 1.0]
@@ -27,7 +27,7 @@ def label_non_uniformity(distributions: Floats) -> Floats:
 
 
 def label_non_uniformity_homophily(graph: Graph) -> Floats:
-    """Eq. 10 (LNH): high where a node's neighbours agree on a class other than its own.
+    """Return LNH (Eq. 10), which is high where a node's neighbours agree on another class.
 
     Only known labels count. A node scores 0 if it has none, or if none of its neighbours has.
     """
@@ -45,13 +45,13 @@ def label_non_uniformity_homophily(graph: Graph) -> Floats:
 
 
 def local_subgraph_homophily(batch: EgoBatch, features: Floats) -> Floats:
-    """Eq. 5 for each ego network, tokens included. Only incoming edges count."""
+    """Compute Eq. 5 for each ego network, tokens included. Only incoming edges count."""
     agreement = _agreement(batch.edges, batch.stack(batch.tokens, features))
     return batch.members.aggregate(batch.members.mean_weights, agreement[:, None])[:, 0]
 
 
 def global_view_homophily(graph: Graph, embeddings: Floats) -> Floats:
-    """Eq. 6 for each node, from the embedding of every node's ego network."""
+    """Compute Eq. 6 for each node, from the embedding of every node's ego network."""
     return _agreement(graph.edges, np.ascontiguousarray(embeddings, np.float32))
 
 

@@ -25,7 +25,7 @@ MISSING = [
 ]
 """Words that may stand for a missing value, in lower case."""
 ALWAYS_PLAUSIBLE_CLASSES = 20
-"""With more classes than this, and fewer than two nodes to a class, labels are ids or amounts."""
+"""The class count above which labels of under two nodes a class are taken for ids or amounts."""
 
 
 class Role(IntEnum):
@@ -38,7 +38,7 @@ class Role(IntEnum):
 
 
 def natural_order(names: Iterable[str]) -> list[str]:
-    """Sorted with class 2 before class 10."""
+    """Sort names with their numbers by value, so that class 2 comes before class 10."""
 
     def parts(name: str) -> list[tuple[int, str]]:
         pieces = [piece.lstrip("0") for piece in re.split(r"([0-9]+)", name.casefold())]
@@ -50,7 +50,7 @@ def natural_order(names: Iterable[str]) -> list[str]:
 def class_numbers(
     labels: Any, names: tuple[str, ...], notes: list[str]
 ) -> tuple[Ints, tuple[str, ...]]:
-    """Each node's position in the class names, or -1; and those names, if they were not given."""
+    """Return each node's class number or -1, and the class names, inferred if not given."""
     array = as_dense("labels", labels)
     if array.ndim == 2 and min(array.shape) > 1:
         numbers = whole_numbers("labels", _from_one_hot(array), UNKNOWN, len(names or array.T))
@@ -86,8 +86,8 @@ def _is_empty(value: object) -> bool:
 
 
 def _from_text(words: list[Any], names: tuple[str, ...]) -> tuple[Ints, tuple[str, ...]]:
-    found = set(words) - {None}
-    for word in sorted(found - set(names)):
+    distinct = set(words) - {None}
+    for word in sorted(distinct - set(names)):
         if names:
             raise unknown_name("class", word, names)
         if word.strip().casefold() in (*MISSING, str(UNKNOWN)):
@@ -96,25 +96,31 @@ def _from_text(words: list[Any], names: tuple[str, ...]) -> tuple[Ints, tuple[st
                 "unknown, or else list the classes in class_names."
             )
     if not names:
-        _check_few_classes(len(found), len(words) - words.count(None))
-        names = tuple(natural_order(found))
+        _check_few_classes(len(distinct), len(words) - words.count(None))
+        names = tuple(natural_order(distinct))
     number = {None: UNKNOWN} | {name: place for place, name in enumerate(names)}
     return np.array([number[word] for word in words], np.int64), names
 
 
 def _numbered_from_zero(numbers: Ints, notes: list[str]) -> tuple[Ints, tuple[str, ...]]:
-    """Labels from 0 keep their numbers, even with a few gaps, so that the owner's models fit."""
+    """Renumber the classes from 0, and return the labels and the class names.
+
+    Labels that start at 0 keep their numbers, even with a few gaps, so that the owner's models fit.
+    """
     is_known = numbers != UNKNOWN
-    found = np.unique(numbers[is_known])
-    _check_few_classes(len(found), int(is_known.sum()))
-    count = int(found.max(initial=UNKNOWN)) + 1
-    most = min(max(2 * len(found), ALWAYS_PLAUSIBLE_CLASSES), LIMITS["classes"])
-    if (len(found) < 2 and count <= most) or (0 in found and count <= most):
+    distinct = np.unique(numbers[is_known])
+    _check_few_classes(len(distinct), int(is_known.sum()))
+    count = int(distinct.max(initial=UNKNOWN)) + 1
+    limit = min(max(2 * len(distinct), ALWAYS_PLAUSIBLE_CLASSES), LIMITS["classes"])
+    if (len(distinct) < 2 and count <= limit) or (0 in distinct and count <= limit):
         return numbers, tuple(map(str, range(count)))
     notes.append(
-        f"The classes keep their names, {found[0]} to {found[-1]}, but models number them from 0."
+        f"The classes keep their names, {distinct[0]} to {distinct[-1]}, but models "
+        "number them from 0."
     )
-    return np.where(is_known, np.searchsorted(found, numbers), UNKNOWN), tuple(map(str, found))
+    return np.where(is_known, np.searchsorted(distinct, numbers), UNKNOWN), tuple(
+        map(str, distinct)
+    )
 
 
 def _check_few_classes(classes: int, labelled: int) -> None:

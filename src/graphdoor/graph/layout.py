@@ -30,12 +30,12 @@ class Layout(NamedTuple):
         )
 
     def metadata(self) -> dict[str, str]:
-        """As text, for a safetensors file."""
+        """Return the layout as text, for a safetensors file."""
         plain = self._asdict() | {"columns": self.columns and self.columns.as_lists()}
         return {name: json.dumps(value) for name, value in plain.items()}
 
     def applied_to(self, graph: Graph) -> Graph:
-        """The graph with these columns and this scaling."""
+        """Return the graph with these columns and this scaling."""
         graph = graph.with_columns_of(self.columns)
         if self.normalise_rows in (None, graph.normalise_rows):
             return graph

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from graphdoor.base.arrays import Ints
 
 FEWEST_CONTINUOUS = 20
-"""A column with fewer distinct values than this is a set of codes or ratings."""
+"""The number of distinct values below which a column is taken for codes or ratings."""
 MOST_DECIMALS = 6
 
 
 def rows_with(keys: Ints, wanted: Ints, rng: np.random.Generator) -> Ints:
-    """For each of `wanted`, a random position at which `keys` has it, or -1."""
+    """Return for each of `wanted` a random position at which `keys` has it, or -1."""
     rows = np.flatnonzero(np.isin(keys, wanted))
     rows = np.append(rows[np.argsort(keys[rows], kind="stable")], -1)
     first, end = (np.searchsorted(keys[rows[:-1]], wanted, side) for side in ("left", "right"))
@@ -22,7 +22,7 @@ def rows_with(keys: Ints, wanted: Ints, rng: np.random.Generator) -> Ints:
 
 
 def values_like(column: NDArray[Any], donors: Ints, rng: np.random.Generator) -> NDArray[Any]:
-    """The values in the rows `donors`, each moved a little where a repeat would be conspicuous."""
+    """Return the values in the rows `donors`, jittered where a repeat would be conspicuous."""
     distinct, counts = np.unique(column, return_counts=True)
     if len(distinct) < FEWEST_CONTINUOUS:
         return column[donors]

@@ -28,7 +28,7 @@ OPTIONAL = ("roles", "times", "columns", "edge_table", "label_rate")
 
 
 def checked(**parts: Any) -> dict[str, Any]:
-    """Each part in the form that a graph holds it in. Arrays are copied."""
+    """Check each part, and convert it to the form that a graph holds. Arrays are copied."""
     return {
         name: None if part is None and name in OPTIONAL else CHECKS[name](part)
         for name, part in parts.items()
@@ -36,6 +36,7 @@ def checked(**parts: Any) -> dict[str, Any]:
 
 
 def check_agreement(parts: dict[str, Any]) -> None:
+    """Refuse parts that disagree on the number of nodes, classes or features."""
     size, width = parts["features"].shape
     for name in ("labels", "ids", "roles", "times", "adjacency"):
         if parts[name] is not None and parts[name].shape[0] != size:
@@ -52,6 +53,7 @@ def check_agreement(parts: dict[str, Any]) -> None:
 
 
 def freeze(parts: Iterable[Any]) -> None:
+    """Make the arrays among the parts read-only."""
     for part in parts:
         for array in (
             (part.data, part.indices, part.indptr) if isinstance(part, csr_array) else (part,)

@@ -12,9 +12,10 @@ MOST_ROWS = 100_000
 
 
 def fit_projection(graph: Graph, dimensions: int) -> Floats:
-    """The matrix V for which `features @ V` is U times S, padded with zeros if features are few.
+    """Return the matrix V for which `features @ V` is U times S, padded if features are few.
 
-    Each column's largest entry is positive. A larger graph is fitted on `MOST_ROWS` random rows.
+    The padding is zeros, and each column's largest entry is positive. A graph of more than
+    `MOST_ROWS` nodes is fitted on that many random rows.
     """
 
     def build() -> Arrays:

@@ -28,9 +28,11 @@ class Tokens:
 
 @cache
 def _thresholds(*sizes: int) -> Floats:
-    turn = np.repeat(np.arange(len(sizes)), sizes)
+    set_index = np.repeat(np.arange(len(sizes)), sizes)
     return np.select(
-        [turn[:, None] == turn, turn[:, None] < turn], [INNER_LINK, CROSS_LINK], np.inf
+        [set_index[:, None] == set_index, set_index[:, None] < set_index],
+        [INNER_LINK, CROSS_LINK],
+        np.inf,
     )
 
 
@@ -47,10 +49,10 @@ class EgoBatch:
     """The node that each row after the tokens stands for."""
     edges: Edges
     members: Edges
-    """One row per ego network, whose sources are the tokens and its own rows."""
+    """The membership pattern: a row per ego network, whose sources are the tokens and its rows."""
 
     def stack(self, token_values: Floats, node_values: Floats) -> Floats:
-        """A value for each row, from one for each token and one for each node."""
+        """Return a value for each row, given one for each token and one for each node."""
         columns = node_values.shape[1]
         out = np.empty((self.edges.rows, columns), np.float32)
         out[: len(self.tokens)] = token_values
@@ -60,13 +62,13 @@ class EgoBatch:
         return out
 
     def shares(self, weights: Floats) -> Floats:
-        """Each member's weight in the mean, over its ego network, of `edges.aggregate(weights)`."""
+        """Return each member's weight in its ego network's mean of `edges.aggregate(weights)`."""
         shares = np.zeros(len(self.members.sources), np.float32)
         self._pool(weights, shares, backward=False)
         return shares
 
     def shares_gradient(self, gradient: Floats) -> Floats:
-        """The gradient of the weights, from that of `shares`."""
+        """Backpropagate the gradient of `shares` to the edge weights."""
         grad_weights = np.zeros(len(self.edges.sources), np.float32)
         self._pool(grad_weights, gradient, backward=True)
         return grad_weights
@@ -80,7 +82,7 @@ class EgoBatch:
 def attach(
     egos: Egos, chosen: Ints, features: Floats, tokens: Tokens, *, self_loops: bool = False
 ) -> EgoBatch:
-    """The `chosen` ego networks with `tokens` linked in. `features` has a row for each node."""
+    """Batch the `chosen` ego networks with `tokens` linked in. `features` has a row per node."""
     if tokens.values.shape[1] != features.shape[1]:
         raise ValueError(f"Tokens must have {features.shape[1]} columns, like the features")
     nodes, starts, sources, member_starts, members = kernels.tokens.attach(
@@ -102,6 +104,6 @@ def attach(
 
 
 def chunks(egos: Egos, chosen: Ints, rows: int) -> Iterator[Ints]:
-    """`chosen` in consecutive pieces of about `rows` rows each."""
+    """Split `chosen` into consecutive pieces of about `rows` rows each."""
     piece = np.cumsum(np.diff(egos.starts)[chosen]) // rows
     yield from np.split(chosen, np.flatnonzero(np.diff(piece)) + 1)

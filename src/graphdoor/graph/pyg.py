@@ -14,7 +14,7 @@ EDGE_KEYS = {
 
 
 def to_pyg(graph: Graph) -> Any:
-    """A `Data` with dense features, what the edges carry, and masks if the graph is split."""
+    """Return a `Data` with dense features, edge attributes, and masks if the graph is split."""
     import torch
     from torch_geometric.data import Data
 

@@ -8,7 +8,7 @@ from graphdoor.kernels.edges import Edges
 
 
 def edge_cosines(edges: Edges, rows: "Floats | Sparse") -> Floats:
-    """0 where either row is all zeros."""
+    """Return the cosine of each edge's two rows, or 0 where either is all zeros."""
     if isinstance(rows, np.ndarray):
         products, squares = edges.dots(rows, rows), np.vecdot(rows, rows)
     else:
@@ -19,7 +19,7 @@ def edge_cosines(edges: Edges, rows: "Floats | Sparse") -> Floats:
 
 
 def edge_jaccard(edges: Edges, rows: Sparse) -> Floats:
-    """Of the two rows' sets of non-zero columns."""
+    """Return the Jaccard similarity of each edge's two sets of non-zero columns."""
     cells = Edges.of(rows)
     shared = edges.sparse_dots(cells, np.ones(rows.nnz, np.float32))
     either = cells.degrees[edges.targets] + cells.degrees[edges.sources] - shared

@@ -8,18 +8,18 @@ from graphdoor.graph.graph import UNKNOWN, Graph, Role
 
 USUAL_LABELS_PER_CLASS = 20
 SMALLEST_CLASS = 10
-"""A class of fewer labelled nodes cannot be split, attacked and evaluated."""
+"""The fewest labelled nodes with which a class can be split, attacked and evaluated."""
 
 
 def shuffled_classes(labels: Ints, rng: np.random.Generator) -> list[Ints]:
-    """The positions of each class that occurs in `labels`, in random order."""
+    """Return the positions of each class that occurs in `labels`, in random order."""
     order = rng.permutation(len(labels))
     shuffled = labels[order]
     return [order[shuffled == label] for label in np.unique(labels[labels != UNKNOWN])]
 
 
 def few_labels_split(graph: Graph, label_rate: float | None, rng: np.random.Generator) -> Graph:
-    """Equally many labels per class, then up to 1,000 test and 500 validation nodes.
+    """Choose equally many labels per class, then up to 1,000 test and 500 validation nodes.
 
     No class gives more than half of its nodes to training, so that each can also be tested.
     """
@@ -41,7 +41,7 @@ def few_labels_split(graph: Graph, label_rate: float | None, rng: np.random.Gene
 
 
 def half_split(graph: Graph, sample: int, rng: np.random.Generator) -> Graph:
-    """Half of each class for testing; of the other half, a tenth for validation.
+    """Use half of each class for testing, and a tenth of the other half for validation.
 
     With more than `sample` labelled nodes, each class gives the same share of that many.
     """
@@ -60,7 +60,7 @@ def half_split(graph: Graph, sample: int, rng: np.random.Generator) -> Graph:
 
 
 def inductive_split(graph: Graph) -> Graph:
-    """UGBA's: a fifth for training, a tenth for validation and a fifth for testing.
+    """Split as UGBA does: a fifth for training, a tenth for validation, a fifth for testing.
 
     It is the same for every seed, and not stratified.
     """
@@ -85,7 +85,7 @@ def row_normalised(graph: Graph) -> Graph:
 
 
 def _by_time(graph: Graph, times: Floats, ends: tuple[float, float, float]) -> Graph:
-    """Training, unlabelled and validation nodes up to these quantiles, then test nodes.
+    """Assign training, unlabelled and validation nodes up to these quantiles, then test nodes.
 
     Nodes of one time have one role, and the latest ones are always for testing.
     """

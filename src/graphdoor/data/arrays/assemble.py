@@ -25,13 +25,13 @@ from graphdoor.graph.labels import UNKNOWN, class_numbers
 
 EDGE_COLUMNS = {"weight": "weight", "type": "type", "time": "time", "edge_features": "features"}
 PAIR_LISTS = ("edges", "edge_list")
-"""Arrays of these names list each undirected edge once. Others say where messages pass."""
+"""The names of arrays that list each undirected edge once. Others say where messages pass."""
 
 
 def from_arrays(
     arrays: Mapping[str, Any], directed: bool | None = None, names: ArrayNames | None = None
 ) -> Graph:
-    """The graph that `arrays` hold, under any of their usual names."""
+    """Build the graph that `arrays` hold, under any of their usual names."""
     names = names or array_names(arrays)
     given = {role: arrays[name] for role, name in names.role.items()}
     _require("labels", "labels" in given, names)
@@ -69,9 +69,9 @@ def from_arrays(
 
 def _require(role: str, is_present: bool, names: ArrayNames) -> None:
     if not is_present:
-        found = listed([*names.role.values(), *names.unused]) or "nothing"
+        present = listed([*names.role.values(), *names.unused]) or "nothing"
         raise GraphdoorError(
-            f"The data has no {role}, only {found}; add them as {' or '.join(ALIASES[role][:2])}, "
+            f"The data has no {role}, only {present}; add them as {' or '.join(ALIASES[role][:2])}, "
             "or use Graph.from_edges(edges, features, labels)."
         )
 
@@ -86,7 +86,7 @@ def _check_labels(labels: Any, given: Mapping[str, Any]) -> None:
 
 
 def _edges(arrays: Mapping[str, Any], names: ArrayNames, size: int, unused: list[str]) -> EdgeTable:
-    """The edges with what they carry. Adds to `unused` whatever does not fit them."""
+    """Return the edges with their attributes, adding to `unused` whatever does not fit."""
     kinds = [name for name in names.edge_copies if name.startswith(KIND_PREFIX)]
     if "edges" not in names.role:
         unused += [names.role[role] for role in EDGE_COLUMNS if role in names.role]
@@ -105,7 +105,7 @@ def _edges(arrays: Mapping[str, Any], names: ArrayNames, size: int, unused: list
 def edge_table(
     arrays: Mapping[str, Any], names: Mapping[str, str], shape: tuple[int, int], unused: list[str]
 ) -> EdgeTable:
-    """The edges from `shape[0]` sources to `shape[1]` targets, as pairs or as a matrix."""
+    """Read the edges from `shape[0]` sources to `shape[1]` targets, from pairs or a matrix."""
     name = names["edges"]
     array = as_array("edges", arrays[name])
     array = array.T if name in ("edge_index", "adj_t") else array

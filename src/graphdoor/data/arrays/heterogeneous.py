@@ -22,7 +22,7 @@ Stores = Mapping[Any, Mapping[str, Any]]
 
 
 def from_stores(nodes: Stores, edges: Stores, unused: list[str], directed: bool | None) -> Graph:
-    """The labelled type's nodes come first. Each type has its own feature columns."""
+    """Merge all node types into one graph: the labelled type first, each in its own columns."""
     names = {kind: array_names(store).role for kind, store in nodes.items()}
     labelled = [kind for kind in nodes if "labels" in names[kind]]
     if len(labelled) != 1:
@@ -72,13 +72,15 @@ def _size(kind: str, store: Mapping[str, Any], names: Mapping[str, str]) -> int:
 def _joined_features(
     blocks: Mapping[str, Any], sizes: Mapping[str, int], notes: list[str]
 ) -> tuple[Sparse, Columns]:
-    """Each type's columns, which are zero for the other types; then the type, as a category."""
+    """Give each type its own columns, zero for the others, and add the type as a category."""
     matrices, names = [], []
     for kind, size in sizes.items():
         parts = feature_parts(blocks[kind], size, notes)
         matrices.append(parts.get("features", csr_array((size, 0), dtype=np.float32)))
-        own_names = parts["columns"].names if "columns" in parts else range(matrices[-1].shape[1])
-        names += [f"{kind}.{name}" for name in own_names]
+        column_names = (
+            parts["columns"].names if "columns" in parts else range(matrices[-1].shape[1])
+        )
+        names += [f"{kind}.{name}" for name in column_names]
     groups = np.repeat([NO_GROUP, len(names)], [len(names), len(sizes)])
     names += [f"node_type={kind}" for kind in sizes]
     kinds = block_diag([csr_array(np.ones((size, 1))) for size in sizes.values()])
@@ -91,11 +93,11 @@ def _joined_edges(edges: Stores, sizes: Mapping[str, int], unused: list[str]) ->
     first_row = dict(zip(sizes, np.cumsum([0, *sizes.values()]), strict=False))
     tables = {}
     for (source, relation, target), store in edges.items():
-        name, found = f"{source}__{relation}__{target}", array_names(store)
-        if "edges" not in found.role or not {source, target} <= sizes.keys():
+        name, store_names = f"{source}__{relation}__{target}", array_names(store)
+        if "edges" not in store_names.role or not {source, target} <= sizes.keys():
             raise GraphdoorError(f"{name} needs an edge_index, and x or num_nodes at both ends.")
-        left_out = list(found.unused)
-        table = edge_table(store, found.role, (sizes[source], sizes[target]), left_out)
+        left_out = list(store_names.unused)
+        table = edge_table(store, store_names.role, (sizes[source], sizes[target]), left_out)
         if np.any(table.pairs >= (sizes[source], sizes[target])):
             raise GraphdoorError(f"{name} names a node that its type lacks; check its edge_index.")
         unused += [f"{name}.{key}" for key in left_out + ["edge_type"] * (table.type is not None)]

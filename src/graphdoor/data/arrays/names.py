@@ -1,4 +1,4 @@
-"""Which of a set of named arrays serves as what."""
+"""Telling the role of each named array, such as edges or labels."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from graphdoor.graph.labels import Role
 
 CSR_PARTS = ("data", "indices", "indptr", "shape")
 CSR_MATRICES = ("adj", "attr")
-"""Each is stored as four arrays, such as adj_data, as in Shchur et al. (2018)."""
+"""The matrices that are stored as four arrays, such as adj_data, as in Shchur et al. (2018)."""
 KIND_PREFIX = "edges_"
 SPLITS = {"train": Role.TRAIN, "validation": Role.VALIDATION, "test": Role.TEST}
 
@@ -62,7 +62,7 @@ class ArrayNames(NamedTuple):
 
 
 def array_names(keys: Iterable[str]) -> ArrayNames:
-    """The role of each array, from its name alone.
+    """Tell the role of each array from its name alone.
 
     >>> array_names(["X", "adj", "labels", "idx_val", "year"]).role
     {'edges': 'adj', 'features': 'X', 'labels': 'labels', 'validation': 'idx_val'}
@@ -74,8 +74,8 @@ def array_names(keys: Iterable[str]) -> ArrayNames:
     first = BESIDE_CSR if "adj_data" in keys and "edge_directed" not in keys else {}
     role = {}
     for wanted, aliases in ALIASES.items():
-        if found := [name for name in (*first.get(wanted, ()), *aliases) if name in spelled]:
-            role[wanted] = spelled[found[0]]
+        if present := [name for name in (*first.get(wanted, ()), *aliases) if name in spelled]:
+            role[wanted] = spelled[present[0]]
     copies = [name for name in names if name.startswith(KIND_PREFIX)]
     copies += ["adj"] * ("edge_directed" in keys and "adj" in names)
     used = {*role.values(), *copies}

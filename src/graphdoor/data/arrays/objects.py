@@ -23,11 +23,11 @@ OGB_EDGE_ARRAYS = {
     "edge_feat_dict": "edge_attr",
     "edge_attr_dict": "edge_attr",
 }
-"""OGB keeps each array of a heterogeneous graph in a dict, by type."""
+"""PyG's name for each dict, by type, in which OGB keeps a heterogeneous graph's arrays."""
 
 
 def from_object(data: Any, directed: bool | None) -> Graph:
-    """A graph from a PyG, OGB or DeepRobust object, a dict, or a tuple of such parts."""
+    """Build a graph from a PyG, OGB or DeepRobust object, a dict, or a tuple of such parts."""
     arrays = _named_arrays(data)
     has_types = any(isinstance(array, Mapping) for array in arrays.values())
     if has_types and "edges" not in array_names(map(str, arrays)).role:
@@ -68,7 +68,10 @@ def _from_dataset(dataset: Any) -> dict[Any, Any]:
 
 
 def _from_sequence(parts: list[Any]) -> dict[Any, Any]:
-    """(edges, features, labels), OGB's (graph, labels) or (graph,); then perhaps a split."""
+    """Name the parts of (edges, features, labels), or of OGB's (graph, labels) or (graph,).
+
+    A split may follow as the last part.
+    """
     split = _named_arrays(parts.pop()) if len(parts) > 1 and _is_split(parts[-1]) else {}
     if len(parts) == 3:
         is_matrix = issparse(parts[0]) or len(set(getattr(parts[0], "shape", (0, 2)))) == 1
@@ -93,7 +96,7 @@ def _is_split(part: Any) -> bool:
 
 
 def _stores(arrays: dict[Any, Any]) -> tuple[dict[Any, Any], dict[Any, Any], list[str]]:
-    """The arrays of each node type and of each edge type, and the names of all others."""
+    """Return the arrays of each node type and of each edge type, and the names of all others."""
     nodes: dict[Any, Any] = {}
     edges: dict[Any, Any] = {}
     unused, is_ogb = [], "edge_index_dict" in arrays

@@ -15,7 +15,7 @@ from graphdoor.graph.labels import UNKNOWN, Role
 def given_roles(
     arrays: Mapping[str, Any], names: Mapping[str, str], labels: Ints, notes: list[str]
 ) -> Ints | None:
-    """Each node's role, or None if there is no split. `names` says which array is which part."""
+    """Return each node's role, or None without a split. `names` says which array is which."""
     roles = np.full(len(labels), Role.UNLABELLED)
     for part, role in SPLITS.items():
         if part in names:
@@ -35,7 +35,7 @@ def given_roles(
 
 
 def as_mask(name: str, values: Any, size: int, notes: list[str]) -> Mask:
-    """A mask from a mask or from row numbers; from the first, if there are several splits."""
+    """Convert a mask or row numbers to a mask. Of several splits, the first is used."""
     called = f"entries of {name}"
     array = as_dense(called, values)
     if array.ndim == 2 and min(array.shape) > 1:

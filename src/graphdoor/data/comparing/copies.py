@@ -21,7 +21,7 @@ def id_texts(graph: Graph) -> pl.Series:
 
 
 def compare(trusted: Given, given: Given) -> pl.DataFrame:
-    """A row for each difference. Nodes are matched by id, and classes and columns by name."""
+    """Return a row for each difference. Nodes match by id, and classes and columns by name."""
     old, new = trusted.graph, given.graph
     old_ids, new_ids = id_texts(old), id_texts(new)
     earlier = positions(new_ids, old_ids)
@@ -33,21 +33,26 @@ def compare(trusted: Given, given: Given) -> pl.DataFrame:
     shared = Shared(
         new_ids.filter(kept), earlier.drop_nulls().to_numpy(), kept.arg_true().to_numpy()
     )
-    found = [
+    parts = [
         differences("node added", new_ids.filter(~kept)),
         differences("node deleted", old_ids.filter(positions(old_ids, new_ids).is_null())),
         *label_differences(old, new, shared),
     ]
     if trusted.tables and given.tables:
-        found += table_differences(trusted.tables, given.tables, shared)
+        parts += table_differences(trusted.tables, given.tables, shared)
     else:
-        found += feature_differences(trusted, given, shared)
+        parts += feature_differences(trusted, given, shared)
     if trusted.tables and given.tables and _has_order(trusted) and _has_order(given):
         edges = edges_of_tables(trusted.tables), edges_of_tables(given.tables)
     else:
-        once = not any(graph.edge_table and graph.edge_table.directed for graph in (old, new))
-        edges = edges_of_graph(old, old_ids, once=once), edges_of_graph(new, new_ids, once=once)
-    return pl.concat(found + edge_differences(*edges), rechunk=True)
+        one_direction = not any(
+            graph.edge_table and graph.edge_table.directed for graph in (old, new)
+        )
+        edges = (
+            edges_of_graph(old, old_ids, one_direction=one_direction),
+            edges_of_graph(new, new_ids, one_direction=one_direction),
+        )
+    return pl.concat(parts + edge_differences(*edges), rechunk=True)
 
 
 def _has_order(given: Given) -> bool:

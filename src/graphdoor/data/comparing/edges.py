@@ -20,11 +20,11 @@ def edges_of_tables(tables: Tables) -> Edges:
     return _ends(tables.nodes.ids, tables.edges.pairs), others
 
 
-def edges_of_graph(graph: Graph, ids: pl.Series, *, once: bool) -> Edges:
-    """`once` lists an undirected edge in one direction, whichever way it was given."""
+def edges_of_graph(graph: Graph, ids: pl.Series, *, one_direction: bool) -> Edges:
+    """List a graph's edges; with `one_direction`, each undirected edge appears only once."""
     table = graph.edge_table
     table = EdgeTable(graph.edges.as_pairs().T) if table is None else table.both_ways()
-    if once:
+    if one_direction:
         ends = _ends(ids, table.pairs)
         table = table.take((ends["source"] <= ends["target"]).to_numpy())
     columns = {"weight": np.ones(len(table)), **table.columns}
@@ -52,7 +52,7 @@ def edge_differences(old: Edges, new: Edges) -> list[pl.DataFrame]:
     turned, swapped, after = _matched(swapped, after, values)
     before = swapped.rename({"source": "target", "target": "source"})
     changed, before, after = _matched(before, after, [])
-    found = [
+    groups = [
         (changed, {"before": changed["text"], "after": changed["text_right"]}),
         (turned, {}),
         (after, {"after": after["text"]}),
@@ -60,7 +60,7 @@ def edge_differences(old: Edges, new: Edges) -> list[pl.DataFrame]:
     ]
     return changed_columns(old[1], new[1], "edge column") + [
         differences(change, rows["source"], what=rows["target"], **texts)
-        for change, (rows, texts) in zip(EDGE_CHANGES, found, strict=True)
+        for change, (rows, texts) in zip(EDGE_CHANGES, groups, strict=True)
     ]
 
 
@@ -77,7 +77,7 @@ def _described(size: int, columns: dict[str, pl.Series]) -> pl.Series:
 def _matched(
     old: pl.DataFrame, new: pl.DataFrame, values: list[str]
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """Pairs of rows with the same ends and `values`, and the rows of each that are left over."""
+    """Return the pairs of rows with the same ends and `values`, and each side's leftovers."""
     keys = ["source", "target", *values]
     old, new = (rows.with_columns(repeat=pl.int_range(pl.len()).over(keys)) for rows in (old, new))
     keys.append("repeat")

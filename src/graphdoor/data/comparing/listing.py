@@ -8,7 +8,7 @@ COLUMNS = ("id", "change", "what", "before", "after")
 
 
 def differences(change: str, ids: Any, **columns: Any) -> pl.DataFrame:
-    """Rows of the table. Each of `columns` is one text, or one for each id."""
+    """Make rows of the table of differences. Each of `columns` is one text, or one per id."""
     given = {"id": ids, "change": change, **columns}
     table = {}
     for name in COLUMNS:
@@ -19,16 +19,19 @@ def differences(change: str, ids: Any, **columns: Any) -> pl.DataFrame:
 
 
 def changed_columns(old: Any, new: Any, kind: str) -> list[pl.DataFrame]:
-    """The columns that only one copy has."""
+    """List the columns that only one copy has."""
     names = {
         f"{kind} added": [name for name in new if name not in old],
         f"{kind} deleted": [name for name in old if name not in new],
     }
-    return [differences(change, [None] * len(found), what=found) for change, found in names.items()]
+    return [
+        differences(change, [None] * len(columns), what=columns)
+        for change, columns in names.items()
+    ]
 
 
 def comparable(text: pl.Series) -> pl.Series:
-    """One spelling for each value: 1.50 is 1,5. Long integers and codes such as 007 stay exact."""
+    """Spell each value in one way, so 1.50 is 1,5. Long integers and codes like 007 stay exact."""
     text = text.str.replace(r"^([-+]?\d*),(\d+)$", "$1.$2").str.replace(r"^(-?\d+)\.0*$", "$1")
     numbers = text.cast(pl.Float64, strict=False)
     is_number = numbers.is_not_null() & ~text.str.contains(r"^-?(0\d+|\d{16,})$")

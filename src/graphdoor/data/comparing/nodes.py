@@ -29,17 +29,19 @@ class Shared:
     new: Ints
 
     def differing(
-        self, change: str, what: str | None, old: pl.Series, new: pl.Series
+        self, change: str, column_name: str | None, old: pl.Series, new: pl.Series
     ) -> pl.DataFrame:
-        """From two columns of text. A node that has no row in one has no value there."""
+        """List where two columns of text differ. A node without a row in one has no value there."""
         old, new = (
             column.extend_constant(None, max(0, int(rows.max()) + 1 - len(column))).gather(rows)
             for column, rows in ((old, self.old), (new, self.new))
         )
         rows = old.ne_missing(new).arg_true()
-        if len(rows) and what:
+        if len(rows) and column_name:
             rows = rows.filter(comparable(old[rows]).ne_missing(comparable(new[rows])))
-        return differences(change, self.ids[rows], what=what, before=old[rows], after=new[rows])
+        return differences(
+            change, self.ids[rows], what=column_name, before=old[rows], after=new[rows]
+        )
 
 
 def label_differences(old: Graph, new: Graph, shared: Shared) -> list[pl.DataFrame]:
@@ -51,38 +53,38 @@ def label_differences(old: Graph, new: Graph, shared: Shared) -> list[pl.DataFra
         .then(pl.lit("label added"))
         .otherwise("change")
     )
-    found = [shared.differing("label changed", None, *labels).with_columns(change=change)]
+    parts = [shared.differing("label changed", None, *labels).with_columns(change=change)]
     if old.roles is not None and new.roles is not None:
         names = [role.name.lower() for role in Role]
         roles = _named(names, old.roles), _named(names, new.roles)
-        found.append(shared.differing(ROLE_CHANGED, None, *roles))
-    return found
+        parts.append(shared.differing(ROLE_CHANGED, None, *roles))
+    return parts
 
 
 def table_differences(old: Tables, new: Tables, shared: Shared) -> list[pl.DataFrame]:
-    """In every column of the node table, whether or not it is a feature, and in the list."""
+    """Compare every column of the node tables, feature or not, and the feature lists."""
     before, after = map(_value_columns, (old, new))
-    found = changed_columns(before, after, "column")
+    parts = changed_columns(before, after, "column")
     for name in filter(before.__contains__, after):
         is_aligned = np.array_equal(shared.old, shared.new)
         if not (is_aligned and before[name].equals(after[name], check_dtypes=True)):
             texts = old.nodes.sheet[name], new.nodes.sheet[name]
-            found.append(shared.differing(VALUE_CHANGED, name, *texts))
+            parts.append(shared.differing(VALUE_CHANGED, name, *texts))
     if old.feature_list or new.feature_list:
-        found.append(_cell_differences(_listed(old), _listed(new), shared))
-    return found
+        parts.append(_cell_differences(_listed(old), _listed(new), shared))
+    return parts
 
 
 def feature_differences(old: Given, new: Given, shared: Shared) -> list[pl.DataFrame]:
-    """For copies that are not both tables. Arrays are compared in their own precision."""
+    """Compare the features of copies that are not both tables, each in its own precision."""
     (before, old_names), (after, new_names) = _features(old), _features(new)
     if np.float32 in (before.dtype, after.dtype):  # One has been rounded, so both must be.
         before, after = before.astype(np.float32), after.astype(np.float32)
-    found = [_cell_differences((before, old_names), (after, new_names), shared)]
+    parts = [_cell_differences((before, old_names), (after, new_names), shared)]
     if old.graph.times is not None and new.graph.times is not None:
         times = as_text(pl.Series(old.graph.times)), as_text(pl.Series(new.graph.times))
-        found.append(shared.differing(VALUE_CHANGED, "time", *times))
-    return found
+        parts.append(shared.differing(VALUE_CHANGED, "time", *times))
+    return parts
 
 
 def _named(names: Sequence[str], codes: Ints) -> pl.Series:
@@ -108,7 +110,10 @@ def _listed(tables: Tables) -> tuple[Any, Sequence[str]]:
 
 
 def _features(given: Given) -> tuple[Any, Sequence[str]]:
-    """With NaN where a value is missing, since what stands in for it depends on the other nodes."""
+    """Return the features and their names, with NaN where a value is missing.
+
+    The value that stands in for a missing one depends on the other nodes, so it is not compared.
+    """
     graph, array = given.graph, given.feature_array()
     names, markers = graph.schema.names, set(graph.schema.markers.values())
     if array is not None and array.shape == (graph.num_nodes, len(names) - len(markers)):
@@ -138,6 +143,8 @@ def _cell_differences(
     if len(rows) == 0:
         return differences(VALUE_CHANGED, [])
     was, now = (as_text(pl.Series(matrix[rows, columns])) for matrix in (before, after))
-    what = pl.Series(names, dtype=pl.String).gather(columns)
-    found = differences(VALUE_CHANGED, shared.ids.gather(rows), what=what, before=was, after=now)
-    return found.filter(was.ne_missing(now))
+    column_names = pl.Series(names, dtype=pl.String).gather(columns)
+    table = differences(
+        VALUE_CHANGED, shared.ids.gather(rows), what=column_names, before=was, after=now
+    )
+    return table.filter(was.ne_missing(now))

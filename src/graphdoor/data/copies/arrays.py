@@ -26,7 +26,7 @@ from graphdoor.graph.graph import UNKNOWN, Role
 
 
 class ArrayEdits:
-    """A node's row number is its id, so a removed node keeps an empty row."""
+    """The arrays that a repair changes. A node's id is its row, so a removed one keeps a row."""
 
     def __init__(self, arrays: Mapping[str, Any], difference: Difference) -> None:
         self.changed: dict[str, Any] = {}
@@ -73,10 +73,13 @@ class ArrayEdits:
         if is_mask:
             by_node = array.reshape(size, -1) if len(array) == size else array.T
             rows, splits = np.nonzero(by_node[nodes])
-            old, what = by_node[nodes[rows], splits], splits if by_node.shape[1] > 1 else None
+            old, split_numbers = (
+                by_node[nodes[rows], splits],
+                splits if by_node.shape[1] > 1 else None,
+            )
             by_node[nodes] = Role.UNLABELLED
             new = by_node[nodes[rows], splits]
-            self._list(ROLE_REMOVED, name, nodes[rows], what=what, before=old, after=new)
+            self._list(ROLE_REMOVED, name, nodes[rows], what=split_numbers, before=old, after=new)
         elif array.size in array.shape:
             places = np.flatnonzero(np.isin(array, nodes))
             old = array.flat[places]
@@ -100,10 +103,12 @@ class ArrayEdits:
             matrix = matrix.copy(order="K")
             matrix[rows, columns] = new
             self.changed[name] = matrix.reshape(self._arrays[name].shape)
-        what = np.take(self._difference.before.schema.names, columns)
+        column_names = np.take(self._difference.before.schema.names, columns)
         is_removed = self._difference.is_removed[rows]
         for change, mask in ((VALUE_RESET, ~is_removed), (VALUE_REMOVED, is_removed)):
-            self._list(change, name, rows[mask], what=what[mask], before=old[mask], after=new[mask])
+            self._list(
+                change, name, rows[mask], what=column_names[mask], before=old[mask], after=new[mask]
+            )
 
     def _remove_edges(self, name: str) -> None:
         size, array, values = len(self._ids), self._arrays.get(name), {}
@@ -144,7 +149,7 @@ class ArrayEdits:
         self._list(EDGE_REMOVED, name, sources, what=self._ids[targets], before=old, row=places)
 
     def _beside_edges(self, count: int) -> list[str]:
-        """The arrays that have an entry for each edge, whether or not the graph uses them."""
+        """Name the arrays that have an entry for each edge, whether or not the graph uses them."""
         role = self._names.role
         known = [role[part] for part in EDGE_COLUMNS if role.get(part, "time") != "time"]
         others = [*self._names.unused, "time"] * (count != len(self._ids))
@@ -157,7 +162,7 @@ class ArrayEdits:
         return csr_array((parts[0], parts[1], parts[2]), tuple(shape), copy=True)
 
     def _rebuild(self, name: str, is_kept: Mask, *added: Any) -> None:
-        """A matrix's arrays with only these entries, in their order, and with those `added`."""
+        """Rewrite a matrix's arrays with only the kept entries, in order, and those `added`."""
         matrix = self._matrix(name)
         entries = matrix.tocoo()
         parts = [part[is_kept] for part in (entries.row, entries.col, entries.data)]
@@ -175,17 +180,21 @@ class ArrayEdits:
 
 
 def _new_cells(matrix: Any, difference: Difference) -> tuple[Ints, Ints, Any]:
-    """The cells that change, with values of the matrix's own type."""
+    """Return the cells that change, with values of the matrix's own type."""
     (rows, columns, _), after, width = difference.cells, difference.after.features, matrix.shape[1]
     # Columns beyond the file's own mark its missing values.
-    markers = {c: m for c, m in difference.before.schema.markers.items() if m >= width}
+    markers = {
+        column: marker
+        for column, marker in difference.before.schema.markers.items()
+        if marker >= width
+    }
     owners = np.arange(after.shape[1])
     owners[list(markers.values())] = list(markers)
     columns, rows = np.unique(np.stack([owners[columns], rows]), axis=1)
     new, wanted = np.empty(len(rows), matrix.dtype), after[rows, columns]
     by_column = matrix.tocsc() if hasattr(matrix, "tocsc") else matrix
-    found, starts = np.unique(columns, return_index=True)
-    for column, part in zip(found, np.split(np.arange(len(rows)), starts[1:]), strict=True):
+    distinct, starts = np.unique(columns, return_index=True)
+    for column, part in zip(distinct, np.split(np.arange(len(rows)), starts[1:]), strict=True):
         if by_column is matrix:
             others = np.delete(matrix[:, column], rows[part])
         else:
@@ -201,7 +210,7 @@ def _new_cells(matrix: Any, difference: Difference) -> tuple[Ints, Ints, Any]:
 
 
 def _in_full(values: Any, others: Any) -> Any:
-    """Each value with all the digits that it has in another node, or else with the fewest."""
+    """Give each value all the digits that it has in another node, or else the fewest."""
     others = others[np.isin(others.astype(np.float32), values)]
     known = dict(zip(others.astype(np.float32).tolist(), others, strict=True))
     shortest = values.astype(str).astype(float) if others.dtype.kind == "f" else values.round()

@@ -28,7 +28,7 @@ class Cells:
 
 
 class NodeCells:
-    """A value that another node has is copied from that node, with all its digits."""
+    """The node table's changed cells. A value that another node has is copied with all digits."""
 
     def __init__(self, tables: Tables, difference: Difference, is_written: Mask) -> None:
         """`is_written` marks the nodes that have a row in the copy."""
@@ -123,7 +123,7 @@ class NodeCells:
         return texts
 
     def _text_of(self, column: str, is_donor: Mask) -> str | None:
-        """The cell of the first of these rows, or else an empty one."""
+        """Return the cell of the first donor row, or `None` if there is no donor."""
         cells = as_text(self.sheet.columns[column].gather(np.flatnonzero(is_donor)[:1]))
         return cells[0] if len(cells) else None
 

@@ -29,7 +29,7 @@ class Copy(ABC):
     """An owner's data with a repair applied."""
 
     changes: pl.DataFrame
-    """Each thing in which the copy differs, in the columns of `SCHEMA`."""
+    """A row for each difference from the original, in the columns of `SCHEMA`."""
 
     @abstractmethod
     def write(self, path: Path) -> None:
@@ -61,13 +61,13 @@ class Difference:
         return rows.astype(np.int64), columns.astype(np.int64), values
 
     def is_cut(self, pairs: Ints) -> Mask:
-        """Which of the owner's edges are gone."""
+        """Mark which of these edges of the owner's are gone."""
         size = self.before.num_nodes
         is_cut = np.isin(pairs[:, 0].astype(np.int64) * size + pairs[:, 1], self._cut_keys)
         return np.asarray(is_cut | self.is_removed[pairs].any(axis=1))
 
     def counts(self) -> dict[str, int]:
-        """How many labels, values of the remaining nodes, nodes and undirected edges change."""
+        """Count the labels, values of remaining nodes, nodes and undirected edges that change."""
         (rows, columns, values), schema = self.cells, self.before.schema
         # A new category turns one feature off and another on, and a marker follows its column.
         counted = (schema.groups[columns] == NO_GROUP) | (values != 0)
@@ -89,7 +89,7 @@ class Difference:
 
 
 def listed_changes(change: str, ids: Collection[Any] | pl.Series, **columns: Any) -> pl.DataFrame:
-    """Rows of the list of changes. Each of `columns` is one value or one for each id."""
+    """Make rows of the list of changes. Each of `columns` is one value, or one for each id."""
     table = {}
     for name, kind in SCHEMA.items():
         values = {"id": ids, "change": change, **columns}.get(name)
@@ -102,7 +102,7 @@ def listed_changes(change: str, ids: Collection[Any] | pl.Series, **columns: Any
 
 
 class Stamp:
-    """The state of input files, which must still hold when they are copied."""
+    """The size and time of input files, which must be unchanged when they are copied."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self._states = {path.absolute(): self._state(path) for path in paths}

@@ -26,7 +26,7 @@ def copy_folder(source: Path, target: Path, *, without: Path) -> None:
 
 
 def copy_file(source: Path, target: Path) -> None:
-    """The copy is as private as the original, but its owner may write to it."""
+    """Copy a file so that it is as private as the original, but writable by its owner."""
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, target)
     target.chmod(stat.S_IMODE(source.stat().st_mode) & 0o777 | stat.S_IWUSR)

@@ -15,6 +15,8 @@ from graphdoor.data.npz import npz_arrays, read_plain_arrays
 
 
 class NpzCopy(Copy):
+    """A repaired copy that is written as an .npz file."""
+
     def __init__(self, source: Path | None, difference: Difference) -> None:
         self._source, self._before = source and source.absolute(), difference.before
         self._stamp = Stamp([source] if source else [])
@@ -33,7 +35,7 @@ class NpzCopy(Copy):
 
 
 def _copy_members(source: Path, path: Path, changed: dict[str, Any]) -> None:
-    """The other members are copied as bytes, so that a pickle among them is never opened."""
+    """Write the changed arrays, and copy the other members as bytes, so no pickle is opened."""
     with ZipFile(source) as old, ZipFile(path, "w") as new:
         new.comment = old.comment
         for member in old.infolist():

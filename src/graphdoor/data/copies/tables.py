@@ -30,11 +30,11 @@ from graphdoor.data.tables.files import patch_file
 from graphdoor.data.tables.sheet import Patch, Sheet, as_text
 
 ELSEWHERE = "from-other-folders"
-"""Where the copy has the tables that options named outside the owner's folder."""
+"""The copy's folder for the tables that options named outside the owner's folder."""
 
 
 class TablesCopy(Copy):
-    """Data frames and NetworkX graphs are written as Parquet tables."""
+    """A repaired copy of tables. Data frames and NetworkX graphs are written as Parquet."""
 
     def __init__(self, tables: Tables, difference: Difference) -> None:
         self._tables, self._difference = tables, difference
@@ -69,7 +69,7 @@ class TablesCopy(Copy):
                 patch_file(draft / list(self._files[sheet])[file], sheet, patch)
 
     def _files_of(self, sheet: Sheet) -> dict[str, Path | None]:
-        """By their names in the copy."""
+        """Map the name of each of a sheet's files in the copy to its original, if it has one."""
         role = ("nodes", "edges", "features")[self._tables.sheets.index(sheet)]
         if self._folder is None:
             return {f"{role}.parquet": None}
@@ -109,20 +109,23 @@ class TablesCopy(Copy):
         is_orphan = difference.is_removed[entries.rows]
         is_zeroed = np.isin(old_keys, keys[values == 0])
         for change, mask in ((VALUE_RESET, is_zeroed), (VALUE_REMOVED, is_orphan)):
-            ids, what = self._ids.gather(entries.rows[mask]), names.gather(entries.columns[mask])
-            self._remove(sheet, np.flatnonzero(mask), change, ids, what)
+            ids, feature_names = (
+                self._ids.gather(entries.rows[mask]),
+                names.gather(entries.columns[mask]),
+            )
+            self._remove(sheet, np.flatnonzero(mask), change, ids, feature_names)
         if difference.is_removed.any() and sheet.files[0].name.lower().count(".json"):
             self._patches[sheet, 0].removed_ids = set(self._ids.filter(difference.is_removed))
         added = keys[(values != 0) & ~np.isin(keys, old_keys)].tolist()
         if entries.value:
             edited = np.flatnonzero(np.isin(old_keys, keys[values != 0]))
             texts = [entries.spell(new[key]) for key in old_keys[edited].tolist()]
-            ids, what = (
+            ids, feature_names = (
                 self._ids.gather(entries.rows[edited]),
                 names.gather(entries.columns[edited]),
             )
             place = sheet.table.get_column_index(entries.value)
-            self._set(sheet, edited, place, texts, VALUE_RESET, ids, what)
+            self._set(sheet, edited, place, texts, VALUE_RESET, ids, feature_names)
             # A feature that no node has any longer keeps its column through a zero.
             needed = [width - 1] if entries.is_numbered else range(width)
             left = {
@@ -141,19 +144,21 @@ class TablesCopy(Copy):
         texts: Sequence[str | None],
         change: str,
         ids: pl.Series,
-        what: pl.Series | str,
+        subject: pl.Series | str,
     ) -> None:
         old = as_text(sheet.table.to_series(column).gather(rows))
-        differs = np.array([a != b for a, b in zip(old, texts, strict=True)], bool)
+        differs = np.array(
+            [before != after for before, after in zip(old, texts, strict=True)], bool
+        )
         for index in np.flatnonzero(differs).tolist():
             patch, row = self._patch_of(sheet, rows[index])
             patch.cells.setdefault(row, {})[column] = texts[index]
         place = self._place(sheet, rows)
-        listed = listed_changes(change, ids, what=what, before=old, after=texts, **place)
+        listed = listed_changes(change, ids, what=subject, before=old, after=texts, **place)
         self._listed.append(listed.filter(differs))
 
     def _remove(
-        self, sheet: Sheet, rows: Ints, change: str, ids: pl.Series, what: pl.Series | None
+        self, sheet: Sheet, rows: Ints, change: str, ids: pl.Series, subject: pl.Series | None
     ) -> None:
         if len(rows) == 0:
             return
@@ -162,7 +167,7 @@ class TablesCopy(Copy):
             patch.removed.add(row)
         old = _as_json(pl.DataFrame([as_text(column) for column in sheet.table[rows]]))
         place = self._place(sheet, rows)
-        self._listed.append(listed_changes(change, ids, what=what, before=old, **place))
+        self._listed.append(listed_changes(change, ids, what=subject, before=old, **place))
 
     def _add(self, entries: FeatureList, cells: list[tuple[int, int, float]]) -> None:
         if not cells:

@@ -30,7 +30,7 @@ class Tables:
     class_order: list[str] | None = None
     type_order: list[str] | None = None
     saved_columns: Columns | None = None
-    """What `save_graph` stored beside the tables."""
+    """The columns that `save_graph` stored beside the tables."""
     notes: list[str] = field(default_factory=list)
 
     @property

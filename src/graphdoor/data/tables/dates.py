@@ -39,7 +39,7 @@ ISO = "ISO"
 
 
 def read_dates(sheet: Sheet, column: str, date_format: str | None) -> Numbers | None:
-    """The column's dates; `None` if it holds something else."""
+    """Read the column's dates, or return `None` if it holds something else."""
     cells = sheet.columns[column]
     if cells.dtype == pl.Time:
         seconds = cells.cast(pl.Int64).cast(pl.Float64).to_numpy() / 1e9
@@ -61,14 +61,14 @@ def read_dates(sheet: Sheet, column: str, date_format: str | None) -> Numbers | 
 
 
 def read_times(sheet: Sheet, column: str, settings: ReadSettings) -> Floats | Ints | None:
-    """Numbers, or dates as seconds; `None` if the column holds words. Integers stay exact."""
+    """Read numbers, or dates as seconds; `None` if the column holds words. Integers stay exact."""
     whole = sheet[column].cast(pl.Int64, strict=False)
     if not whole.has_nulls() and not settings.date_format:
         return whole.to_numpy()
-    found = read_dates(sheet, column, settings.date_format)
-    decimal = "." if found else decimal_mark(sheet, [column], settings.decimal)
-    found = found or read_numbers(sheet, column, decimal, is_sure=bool(settings.decimal))
-    return found.values if found else None
+    numbers = read_dates(sheet, column, settings.date_format)
+    decimal = "." if numbers else decimal_mark(sheet, [column], settings.decimal)
+    numbers = numbers or read_numbers(sheet, column, decimal, is_sure=bool(settings.decimal))
+    return numbers.values if numbers else None
 
 
 def _are_dates(text: pl.Series, date_format: str | None) -> bool:
@@ -96,7 +96,9 @@ def _from_text(sheet: Sheet, column: str, text: pl.Series, date_format: str | No
     )
     for other in readings.values():
         if None not in other and other != readings[best]:
-            differing = [v for v, a, b in zip(values, other, readings[best], strict=True) if a != b]
+            differing = [
+                value for value, a, b in zip(values, other, readings[best], strict=True) if a != b
+            ]
             sheet.refuse(
                 column, text == differing[0], f"may start with the day or the month; {remedy}"
             )

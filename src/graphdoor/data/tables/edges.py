@@ -54,22 +54,22 @@ class EdgeRows:
     def __init__(self, sheet: Sheet, nodes: NodeRows, settings: ReadSettings) -> None:
         self.sheet, self.settings = sheet, settings
         choices = (*end_names(settings), *[BY_NUMBER] * (not settings.edge_columns))
-        found = next((pair for pair in choices if all(map(sheet.find, pair))), choices[0])
-        self.ends = [sheet.require(name, option="--edge-columns") for name in found]
+        ends = next((pair for pair in choices if all(map(sheet.find, pair))), choices[0])
+        self.ends = [sheet.require(name, option="--edge-columns") for name in ends]
         sheet.check_first_row(*self.ends)
         if settings.nodes_from_edges:
             nodes.add_nodes_of(sheet, self.ends)
         self.pairs = np.column_stack([nodes.rows_of(sheet, end) for end in self.ends])
 
     def table(self, type_order: list[str] | None, notes: list[str]) -> EdgeTable:
-        """With the weights, types, times and features that the edges have."""
+        """Return the `EdgeTable`, with whatever weights, types, times and features there are."""
         sheet, settings = self.sheet, self.settings
         readers: dict[str, tuple[str | None, Callable[[str], Any]]] = {
             "weight": (settings.edge_weight_column, self._numbers),
             "type": (settings.edge_type_column, lambda column: self._types(column, type_order)),
             "time": (settings.edge_time_column, lambda column: read_times(sheet, column, settings)),
         }
-        found, used = dict[str, Any](), {}
+        attributes, used = dict[str, Any](), {}
         for role, (named, read) in readers.items():
             column = sheet.require(named) if named else sheet.find(*USUAL_NAMES[role])
             if named == "" or column is None or column in self.ends or sheet.is_empty(column):
@@ -81,7 +81,7 @@ class EdgeRows:
                     f"{error} Or give --edge-{role}-column '' for none."
                 ) from error
             if values is not None:
-                found[role], used[column] = _filled(role, values, notes), role
+                attributes[role], used[column] = _filled(role, values, notes), role
             elif named:
                 sheet.refuse(column, sheet[column].is_not_null(), f"is no {role}; correct it")
         roles = "".join(f", {column} as the {role}" for column, role in used.items())
@@ -89,12 +89,12 @@ class EdgeRows:
         vector = list(takewhile(sheet.find, (f"edge_attr{number}" for number in count())))
         parts = [self._numbers(sheet.require(name)) for name in vector]
         if parts and all(part is not None for part in parts):
-            found["features"] = np.array(parts).T
+            attributes["features"] = np.array(parts).T
             used |= dict.fromkeys(vector, "features")
         if unused := [name for name in sheet.columns if name not in used and name not in self.ends]:
             notes.append(f"Edge columns that are not used: {listed(unused)}.")
-        type_names = tuple(type_order or ()) if "type" in found else ()
-        return EdgeTable(self.pairs, bool(settings.directed), type_names=type_names, **found)
+        type_names = tuple(type_order or ()) if "type" in attributes else ()
+        return EdgeTable(self.pairs, bool(settings.directed), type_names=type_names, **attributes)
 
     def _numbers(self, column: str) -> Floats | None:
         sheet, given = self.sheet, self.settings.decimal
@@ -103,7 +103,7 @@ class EdgeRows:
         return numbers.values if numbers else None
 
     def _types(self, column: str, order: list[str] | None) -> Any:
-        """Small whole numbers are the types' own codes, as in PyG; anything else is a name."""
+        """Read edge types: small whole numbers are codes, as in PyG, and the rest are names."""
         text = self.sheet[column].fill_null("")
         check_limit("edge types", text.n_unique(), self.sheet.source)
         if order:
@@ -116,7 +116,7 @@ class EdgeRows:
 
 
 def _filled(role: str, values: Any, notes: list[str]) -> Any:
-    """A missing weight is 1, as in NetworkX, and a missing time is the median."""
+    """Fill each missing weight with 1, as NetworkX does, and each missing time with the median."""
     if values.dtype.kind != "f" or not (is_missing := np.isnan(values)).any():
         return values
     fill = 1 if role == "weight" else median(values[~is_missing])

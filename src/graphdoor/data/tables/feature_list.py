@@ -15,7 +15,7 @@ HEADER = Header([(node, feature) for node in NODE for feature in FEATURE])
 
 
 class FeatureList:
-    """For each row of the list, the cell of the feature matrix that it gives."""
+    """A list of sparse features, with the cell of the feature matrix that each row gives."""
 
     def __init__(self, sheet: Sheet, nodes: NodeRows, decimal: str | None) -> None:
         self.sheet = sheet

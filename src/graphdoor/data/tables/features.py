@@ -39,7 +39,7 @@ class Origin:
 
 
 class Features:
-    """Collects the features, and what is to be said about them."""
+    """Collects the feature matrix column by column, with notes on what was done."""
 
     def __init__(self, sheet: Sheet, size: int, settings: ReadSettings) -> None:
         """Nodes beyond the sheet's rows, up to `size`, have every value missing."""
@@ -85,18 +85,18 @@ class Features:
 
     def notes(self) -> list[str]:
         remarks = {"Feature columns": [origin.column for origin in self.origins]} | self._remarks
-        return [f"{what}: {listed(names)}." for what, names in remarks.items() if names]
+        return [f"{remark}: {listed(names)}." for remark, names in remarks.items() if names]
 
     def _add_numeric(self, column: str, decimal: str) -> bool:
-        """Whether the column holds numbers, dates or vectors."""
+        """Add a column of numbers, dates or vectors, and return whether it was one."""
         sheet, settings = self.sheet, self.settings
         # A quick look, since most columns are numbers. So is 20240131, unless a format is named.
         first = sheet.columns[column][0]
         is_number = isinstance(first, str) and NUMBER.fullmatch(first) and not settings.date_format
-        if not is_number and (found := read_dates(sheet, column, settings.date_format)):
+        if not is_number and (dates := read_dates(sheet, column, settings.date_format)):
             self._remarks["Dates, taken as days since 1970"].append(column)
-            self._add_numbers(column, column, found.values / DAY)
-            origin = Origin(column, "number", [column], lambda days: found.spell(days * DAY))
+            self._add_numbers(column, column, dates.values / DAY)
+            origin = Origin(column, "number", [column], lambda days: dates.spell(days * DAY))
         elif not is_number and (vectors := read_vectors(sheet, column)) is not None:
             names = [f"{column}[{index}]" for index in range(vectors.shape[1])]
             self._remarks["Vectors, with a feature for each position"].append(column)

@@ -26,7 +26,7 @@ DAMAGE = (
 
 
 def suffix_of(path: Path) -> str:
-    """The ending that gives the format: .csv for nodes.CSV.gz."""
+    """Return the ending that gives the format, such as .csv for nodes.CSV.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
@@ -36,7 +36,7 @@ def is_table(path: Path) -> bool:
 
 
 def find_table(folder: Path, stems: tuple[str, ...], role: str, ending: str = "") -> Path | None:
-    """The table that has one of these names, or else the file whose name has this ending."""
+    """Find the table that has one of these names, or else the file with this ending."""
     paths = sorted(folder.iterdir())
     names = {path: path.name.lower().removesuffix(".gz") for path in paths}
     choices = [
@@ -44,21 +44,21 @@ def find_table(folder: Path, stems: tuple[str, ...], role: str, ending: str = ""
         for stem in stems
     ]
     choices.append([path for path in paths if ending and names[path].endswith(ending)])
-    for found in filter(None, choices):
+    for matches in filter(None, choices):
         # A plain table beside its archive or its workbook is the one that programs are to read.
-        plain = [path for path in found if path.is_file() and path.suffix not in (".gz", ".xlsx")]
-        found = plain or found
-        if len(found) > 1:
+        plain = [path for path in matches if path.is_file() and path.suffix not in (".gz", ".xlsx")]
+        matches = plain or matches
+        if len(matches) > 1:
             raise GraphdoorError(
-                f"{folder} has both {found[0].name} and {found[1].name}; remove one, or choose "
+                f"{folder} has both {matches[0].name} and {matches[1].name}; remove one, or choose "
                 f"with --{role}-file."
             )
-        return found[0]
+        return matches[0]
     return None
 
 
 def read_sheet(path: Path, header: Header) -> Sheet:
-    """A file, or the part files in a folder as Spark and Dask write them."""
+    """Read a file, or the part files in a folder as Spark and Dask write them."""
     files = _parts(path) if path.is_dir() else [path]
     if path.is_dir() and any("=" in inner.name and inner.is_dir() for inner in path.iterdir()):
         raise GraphdoorError(f"{path} is partitioned by a column; write it without partitions.")
@@ -119,7 +119,7 @@ def _read_file(path: Path, header: Header) -> Sheet:
 
 
 def _read_linqs(path: Path) -> Sheet:
-    """LINQS's text form has no header: an id, words and a label; or two ids."""
+    """Read LINQS's text form, which has no header: an id, words and a label; or two ids."""
     sheet = read_delimited(path, Header((), is_data=lambda cells: True))
     inner = list(map(str, range(sheet.table.width - 2)))
     is_nodes = suffix_of(path) == ".content"

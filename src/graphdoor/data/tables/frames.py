@@ -15,7 +15,7 @@ def is_frame(data: Any) -> bool:
 
 
 def from_frame(source: str, frame: Any) -> Sheet:
-    """A Polars frame, lazy or not, a pandas frame or an Arrow table. A pandas index is a column."""
+    """Convert a Polars or pandas frame or an Arrow table. A pandas index becomes a column."""
     try:
         if isinstance(frame, pl.LazyFrame):
             frame = frame.collect()
@@ -36,7 +36,7 @@ def from_frame(source: str, frame: Any) -> Sheet:
 
 
 def from_objects(name: str, values: Sequence[Any]) -> pl.Series:
-    """A column from Python objects: of their own type if they share one, or else of text."""
+    """Make a column from Python objects: of their type if they share one, or else of text."""
     import pyarrow as pa
 
     plain = [_plain(value) for value in values]

@@ -12,7 +12,7 @@ from graphdoor.data.tables.text_files import TextFile
 
 
 def read_json_lists(path: Path) -> Sheet:
-    """A row of node and feature for each entry of each list."""
+    """Read a row of node and feature for each entry of each list."""
     lists = _lists(TextFile.read(path))
     is_long = any(len(features) > 2 for _, features in lists)
     if is_long and all(set(features) <= {0, 1} for _, features in lists):

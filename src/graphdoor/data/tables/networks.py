@@ -13,7 +13,7 @@ from graphdoor.data.tables.splits import MASKS
 
 
 def from_networkx(network: Any, settings: ReadSettings) -> tuple[Sheet, Sheet, ReadSettings]:
-    """The node table, the edge table, and the settings by which to read them."""
+    """Return the node table, the edge table, and the settings by which to read them."""
     columns = _columns(attributes for _, attributes in network.nodes(data=True))
     id_column = settings.id_column or "id"
     if not settings.id_column or id_column not in columns:
@@ -32,11 +32,15 @@ def from_networkx(network: Any, settings: ReadSettings) -> tuple[Sheet, Sheet, R
     nodes = Sheet.of("the network's nodes", pl.DataFrame(_distinct(parts)), keep_empty=True)
 
     links = list(network.edges(data=True))
-    is_one_way = network.is_directed() and not all(network.has_edge(b, a) for a, b, _ in links)
+    is_one_way = network.is_directed() and not all(
+        network.has_edge(target, source) for source, target, _ in links
+    )
     if settings.directed is None:
         settings = settings.replace(directed=is_one_way)
     elif settings.directed and not network.is_directed():
-        links += [(b, a, attributes) for a, b, attributes in links if a != b]
+        links += [
+            (target, source, attributes) for source, target, attributes in links if source != target
+        ]
     ends = [
         pl.Series(name, [ids[link[end]] for link in links], pl.String)
         for end, name in enumerate(end_names(settings)[0])
@@ -54,13 +58,13 @@ def _columns(attributes: Iterable[Mapping[Any, Any]]) -> dict[str, pl.Series]:
 
 
 def _unwrapped(column: pl.Series) -> pl.Series:
-    """A column of one-element lists as one of their elements."""
+    """Replace one-element lists by their elements, if the whole column is such lists."""
     is_single = column.dtype == pl.List and (column.list.len() == 1).all()
     return column.list.first() if is_single else column
 
 
 def _scalars(column: pl.Series, whole: tuple[str | None, ...]) -> list[pl.Series]:
-    """The vector x as the columns x0, x1, and so on."""
+    """Split a vector column x into the columns x0, x1, and so on."""
     if column.name in whole or column.dtype != pl.List:
         return [column]
     lengths = column.list.len().drop_nulls().unique()
@@ -73,7 +77,7 @@ def _scalars(column: pl.Series, whole: tuple[str | None, ...]) -> list[pl.Series
 
 
 def _distinct(columns: Iterable[pl.Series]) -> list[pl.Series]:
-    """With an underscore after each name that an earlier column has."""
+    """Append underscores to each name that an earlier column has."""
     named: dict[str, pl.Series] = {}
     for column in columns:
         name = column.name

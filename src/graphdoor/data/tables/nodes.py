@@ -71,17 +71,18 @@ class NodeRows:
         vars(self).pop("_are_integers", None)
 
     def rows_of(self, other: Sheet, column: str) -> Ints:
-        found = positions(self._spelt_as_ids(other[column]), self.ids)
+        """Return the graph's row for each id in a column of another table."""
+        rows = positions(self._spelt_as_ids(other[column]), self.ids)
         place = f"the column {self.id}" if self.id else "the row numbers, from 0,"
         problem = (
             f"is not in {place} of {self.sheet.source}; add that node or give --nodes-from-edges, "
             "spell its id the same in both, or name the right column with --id-column"
         )
-        other.refuse(column, found.is_null(), problem)
-        return found.to_numpy()
+        other.refuse(column, rows.is_null(), problem)
+        return rows.to_numpy()
 
     def labels(self, order: list[str] | None) -> tuple[Ints, list[str]]:
-        """The labels of the table's rows, and the classes' names."""
+        """Return the labels of the table's rows, and the classes' names."""
         labels = self._known_labels(is_guessed=order is None)
         count, where = labels.drop_nulls().n_unique(), f"{self.sheet.source}, {self.label}"
         if order is None and count > max(ALWAYS_PLAUSIBLE_CLASSES, labels.count() / 2):
@@ -91,15 +92,15 @@ class NodeRows:
             )
         check_limit("classes", count, self.sheet.source)
         labels, names = (labels, order) if order else categories(self.sheet, self.label, labels)
-        found = positions(labels, names)
-        unlisted = found.is_null() & labels.is_not_null()
+        numbers = positions(labels, names)
+        unlisted = numbers.is_null() & labels.is_not_null()
         self.sheet.refuse(self.label, unlisted, "is not in the classes table; add it there")
         if count < 2:
             raise GraphdoorError(
                 f"{where}: fewer than two classes; label nodes of another class, or name the "
                 "right column with --label-column."
             )
-        return found.fill_null(UNKNOWN).to_numpy(), names
+        return numbers.fill_null(UNKNOWN).to_numpy(), names
 
     def _id_column(self) -> str | None:
         sheet, settings = self.sheet, self.settings
@@ -107,8 +108,8 @@ class NodeRows:
             if settings.id_column:
                 raise GraphdoorError("id_column does nothing with row_ids; drop one of them.")
             return None
-        if not settings.id_column and (found := sheet.find(*ID) or _index_as_id(sheet)):
-            return found
+        if not settings.id_column and (column := sheet.find(*ID) or _index_as_id(sheet)):
+            return column
         option = "--id-column, or give --row-ids if the edges name rows by number"
         return sheet.require(settings.id_column or ID[0], option=option)
 
@@ -128,7 +129,7 @@ class NodeRows:
         return self.ids.str.contains(INTEGER).all()
 
     def _spelt_as_ids(self, text: pl.Series) -> pl.Series:
-        """If all ids are whole numbers, 7.0 and 7e+00, as pandas and NumPy write them, are 7."""
+        """Spell whole numbers as the ids do, since pandas and NumPy write 7 as 7.0 or 7e+00."""
         if not self._are_integers:
             are_floats = len(self.ids) and self.ids.str.contains(r"^\d+\.0$").all()
             return text.str.replace(r"^(\d+)$", "${1}.0") if are_floats else text
@@ -163,7 +164,7 @@ class NodeRows:
 
 
 def _index_as_id(sheet: Sheet) -> str | None:
-    """A frame's index, unless another column has its values and so could be what edges name."""
+    """Return a frame's index, unless another column has its values and could be what edges name."""
     if (name := sheet.find(*INDEXES)) is None:
         return None
     index, values = sheet[name], sheet[name].implode()

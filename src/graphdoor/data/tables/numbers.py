@@ -21,11 +21,14 @@ WITH_UNIT = (
     r"(?<suffix>\s?[\p{L}\p{Sc}%°][\p{L}/²³.]{0,11}(?: \p{L}+){0,2})?$"
 )
 LIKE_A_NUMBER = r"""^["'(\p{Sm}\p{Sc}-]*\s?\d[\d.,'\s]*[%\p{Sc}")]?$"""
-"""Perhaps with quotes, brackets or a sign such as <."""
+"""The pattern of a number that may have quotes, brackets or a sign such as <."""
 CODE = r"^\d+(st|nd|rd|th)\b|^\d+(\.\d+)*(\.\d\d?\.\d+|\.\d+\.\d\d?)(\.\d+)*$"
-"""Ordinals, versions and network addresses."""
+"""The pattern of ordinals, versions and network addresses."""
 MOST_UNITS = 12
-"""With more, and none in most cells, it is text that starts with numbers, such as addresses."""
+"""The most units in a numeric column.
+
+With more, and none in most cells, it is text that starts with numbers, such as addresses.
+"""
 REMEDY = "correct it, or list the column in --categorical-columns or --ignore-columns"
 
 
@@ -35,20 +38,20 @@ class Numbers:
 
     values: Floats
     spell: Callable[[float], str]
-    """The text of a cell of this column that holds a given value."""
+    """A function that gives the text of a cell of this column for a value."""
     unit: str = ""
 
 
 def decimal_mark(sheet: Sheet, columns: Sequence[str], given: str | None) -> str:
-    """The mark that the file's numbers show. If all could be thousands, it must be `given`."""
+    """Infer the decimal mark. If every mark could be for thousands, it must be `given`."""
     texts = [sheet.columns[name] for name in columns if sheet.columns[name].dtype == pl.String]
     if given or not texts:
         return given or "."
-    every = pl.concat(texts)
-    if sheet.separator != ";" and not every.str.contains(",", literal=True).any():
+    all_cells = pl.concat(texts)
+    if sheet.separator != ";" and not all_cells.str.contains(",", literal=True).any():
         return "."
     # A sample nearly always settles it.
-    for cells in (every.gather_every(len(every) // 20_000 + 1), every):
+    for cells in (all_cells.gather_every(len(all_cells) // 20_000 + 1), all_cells):
         numbers = _digits(cells.filter(cells.str.contains("[.,]")))
         marked = numbers.filter(numbers.str.contains(r"^[-+]?\d*[.,]\d+([eE][-+]?\d+)?$"))
         certain = marked.filter(~marked.str.contains(THOUSANDS))
@@ -65,16 +68,19 @@ def decimal_mark(sheet: Sheet, columns: Sequence[str], given: str | None) -> str
 
 
 def read_numbers(sheet: Sheet, column: str, decimal: str, *, is_sure: bool) -> Numbers | None:
-    """The column's numbers; `None` if it is mostly words. `is_sure` says that of `decimal`."""
+    """Read a column's numbers, or return `None` if it is mostly words.
+
+    `is_sure` says whether `decimal` is known to be the decimal mark.
+    """
     cells = sheet.columns[column]
-    found = _from_text(sheet, column, decimal, is_sure) if _is_text(cells) else _from_typed(cells)
-    if found and (too_large := abs(found.values) > FLOAT32_MAX).any():
+    numbers = _from_text(sheet, column, decimal, is_sure) if _is_text(cells) else _from_typed(cells)
+    if numbers and (too_large := abs(numbers.values) > FLOAT32_MAX).any():
         sheet.refuse(column, pl.Series(too_large), "is not finite; correct it, or empty the cell")
-    return found
+    return numbers
 
 
 def spell_number(value: float, decimal: str = ".", *, whole: bool = False) -> str:
-    """The shortest text that is read back as this feature value."""
+    """Return the shortest text that is read back as this feature value."""
     shortest = np.format_float_positional(np.float32(value), trim="-")
     return str(round(value)) if whole else shortest.replace(".", decimal)
 
@@ -102,13 +108,13 @@ def _from_text(sheet: Sheet, column: str, decimal: str, is_sure: bool) -> Number
     if numbers.null_count() == cells.null_count() < len(cells):
         return Numbers(_floats(numbers), spell)
     text = without_missing(sheet[column])
-    said, numbers = text.drop_nulls(), _plain(text, decimal)
-    if said.is_empty():
+    present, numbers = text.drop_nulls(), _plain(text, decimal)
+    if present.is_empty():
         return None
     if numbers.null_count() == text.null_count():
         return Numbers(_floats(numbers), spell)
-    if said.str.to_lowercase().is_in(list(TRUTH)).all():
-        words = {TRUTH[word.lower()]: word for word in said.unique(maintain_order=True)}
+    if present.str.to_lowercase().is_in(list(TRUTH)).all():
+        words = {TRUTH[word.lower()]: word for word in present.unique(maintain_order=True)}
         truths = text.str.to_lowercase().replace_strict(TRUTH, default=None)
         return Numbers(_floats(truths), lambda x: words.get(x >= 0.5, str(bool(x >= 0.5))))
     return _with_units(sheet, column, text, decimal, is_sure)
@@ -117,7 +123,7 @@ def _from_text(sheet: Sheet, column: str, decimal: str, is_sure: bool) -> Number
 def _with_units(
     sheet: Sheet, column: str, text: pl.Series, decimal: str, is_sure: bool
 ) -> Numbers | None:
-    """Numbers that have thousands marks, or one unit such as $, % or years."""
+    """Read numbers that have thousands marks, or one unit such as $, % or years."""
     parts = text.str.replace("\N{MINUS SIGN}", "-").str.extract_groups(WITH_UNIT).struct.unnest()
     prefix, suffix = parts["prefix"].fill_null(""), parts["suffix"].fill_null("")
     units = (prefix.str.strip_chars() + suffix.str.strip_chars()).str.replace(r"(..+)s$", "$1")
@@ -146,7 +152,7 @@ def _with_units(
 
 
 def _ungrouped(digits: pl.Series, decimal: str, is_sure: bool) -> pl.Series:
-    """Without thousands marks. A lone 1,234 keeps its comma, unless the decimal mark is sure."""
+    """Remove thousands marks. A lone 1,234 keeps its comma, unless the decimal mark is sure."""
     other = "," if decimal == "." else "."
     mark, point = f"[{other}'\\s]", re.escape(decimal)
     is_grouped = digits.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+({point}\d*)?$")

@@ -65,7 +65,7 @@ def _writing_options(metadata: Any) -> dict[str, Any]:
 
 
 def _typed(texts: list[str | None], like: Any) -> Any:
-    """An Arrow array of the type of `like`, from text as `as_text` gives it."""
+    """Make an Arrow array of the type of `like`, from text as `as_text` gives it."""
     import pyarrow as pa
 
     kind = like.type.value_type if pa.types.is_dictionary(like.type) else like.type

@@ -10,7 +10,7 @@ from graphdoor.data.tables.sheet import Patch
 from graphdoor.data.tables.text_files import TextFile
 
 SPACE = " "
-"""As a separator, it stands for any run of spaces and tabs."""
+"""The separator that stands for any run of spaces and tabs."""
 QUOTED = '"(?:[^"]|"")*+"'
 
 
@@ -38,7 +38,7 @@ class Record:
 
 
 def split_lines(text: str) -> Iterator[str]:
-    """With their ends. Unlike `str.splitlines`, it breaks only where a CSV reader does."""
+    """Yield lines with their ends, breaking only where a CSV reader does, unlike `splitlines`."""
     return (match.group() for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
 
 
@@ -80,7 +80,7 @@ def _changed(record: str, separator: str, cells: dict[int, str | None]) -> str:
 
 
 def _split(record: str, separator: str) -> list[str]:
-    """The cells as they are written, quotes included, with the separators between them."""
+    """Return the cells as they are written, quotes included, with the separators between them."""
     marks, repeat = (" \t", "+") if separator == SPACE else (separator, "")
     piece = re.compile(f"((?:{QUOTED})?[^{marks}]*)([{marks}]{repeat}|\\Z)")
     pieces: list[str] = []
@@ -92,7 +92,7 @@ def _split(record: str, separator: str) -> list[str]:
 
 
 def _spelt(text: str | None, old: str, separator: str) -> str:
-    """In quotes if it needs them, or if the cell that it replaces had them."""
+    """Quote a cell if it needs quotes, or if the cell that it replaces had them."""
     text = text or ""
     is_invisible = separator == SPACE and not text
     if old.startswith('"') or is_invisible or any(mark in text for mark in f'"\r\n{separator}'):

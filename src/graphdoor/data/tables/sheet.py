@@ -27,12 +27,12 @@ class Sheet:
     rows: Ints
     """Each row's number in its file, as an editor or a spreadsheet shows it."""
     separator: str | None = None
-    """`None` unless it is a text file."""
+    """The cells' separator, or `None` if it is not a text file."""
     has_header: bool = True
     worksheet: str | None = None
     files: tuple[Path, ...] = ()
     file_of_row: Ints | None = None
-    """Positions in `files`."""
+    """Each row's position in `files`."""
 
     @classmethod
     def of(
@@ -51,7 +51,7 @@ class Sheet:
         return len(self.rows)
 
     def __getitem__(self, name: str) -> pl.Series:
-        """A column as text without surrounding spaces; null where empty."""
+        """Return a column as text without surrounding spaces, and null where empty."""
         return _stripped(as_text(self.columns[name]))
 
     @cached_property
@@ -69,17 +69,18 @@ class Sheet:
         return not is_filled and _is_blank(column).all()
 
     def find(self, *names: str) -> str | None:
-        """The first of these columns that there is, in any letter case."""
-        found = (
+        """Return the first of these columns that exists, in any letter case."""
+        matches = (
             name if name in self.columns else self._names_by_key.get(key(name)) for name in names
         )
-        return next(filter(None, found), None)
+        return next(filter(None, matches), None)
 
     def require(self, *names: str, option: str = "") -> str:
-        if (found := self.find(*names)) is None:
+        """Return the column that `find` gives, and refuse the table if there is none."""
+        if (column := self.find(*names)) is None:
             error = unknown_name(f"column of {self.source}", names[0], self.columns)
             raise GraphdoorError(f"{error} Name it with {option}." if option else str(error))
-        return found
+        return column
 
     def refuse(self, column: str, wrong: pl.Series, problem: str) -> None:
         """Raise for the first `wrong` row, if there is one. `problem` follows the cell's value."""
@@ -107,15 +108,15 @@ class Sheet:
 
 @dataclass(frozen=True)
 class Header:
-    """How a table's first row is known."""
+    """How to recognise a table's header row."""
 
     names: Sequence[Sequence[str]]
-    """A header has all the names of one of these sets."""
+    """Sets of column names; a header has all the names of one set."""
     is_data: Callable[[Sequence[str]], bool] = lambda cells: False
     """Whether a file without such a header may start with these cells."""
     remedy: str = "Add one."
     worksheet: str = ""
-    """The one to take, if a workbook has such a header in several."""
+    """The worksheet to take, if a workbook has such a header in several."""
     is_saved: bool = False
     """Whether `save_graph` wrote the file, so that none of its quotes is stray."""
 
@@ -139,15 +140,16 @@ class Patch:
     removed: set[int] = field(default_factory=set)
     added: list[list[str | None]] = field(default_factory=list)
     removed_ids: set[str] = field(default_factory=set)
-    """For a file that names nodes outside its rows, as JSON does."""
+    """The removed nodes, for a file that names nodes outside its rows, as JSON does."""
 
 
 def key(name: str) -> str:
+    """Normalise a column's name, so that case and spaces do not matter."""
     return name.strip().casefold().replace(" ", "_")
 
 
 def column_names(cells: Sequence[str], where: str) -> list[str]:
-    """A header's cells as names, each of which must be different."""
+    """Turn a header's cells into names, each of which must be different."""
     names = [name.strip() or f"{UNNAMED}{column}" for column, name in enumerate(cells)]
     seen = set()
     for name in names:
@@ -158,7 +160,7 @@ def column_names(cells: Sequence[str], where: str) -> list[str]:
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    """Cells of any type as text that loses nothing."""
+    """Convert cells of any type to text that loses nothing."""
     kind = column.dtype
     if kind.is_nested() or kind in (pl.Object, pl.Binary):
         cells = (None if cell is None else str(cell) for cell in column.to_list())
@@ -172,7 +174,7 @@ def as_text(column: pl.Series) -> pl.Series:
 
 
 def positions(values: pl.Series, names: Sequence[str] | pl.Series) -> pl.Series:
-    """Where each value is among `names`; null if it is not."""
+    """Return each value's position among `names`, or null if it is not there."""
     numbers = pl.int_range(len(names), eager=True)
     known = pl.Series(names, dtype=pl.String)
     return values.replace_strict(known, numbers, default=None, return_dtype=pl.Int64)

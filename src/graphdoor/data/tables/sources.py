@@ -47,7 +47,7 @@ def open_tables(data: Any, settings: ReadSettings) -> Tables:
 
 
 def _index_as_id(frame: Any, sheet: Sheet) -> str | None:
-    """The name of a pandas index, if the table has no other column of ids."""
+    """Return the name of a pandas index, if the table has no other column of ids."""
     name = getattr(getattr(frame, "index", None), "name", None)
     return None if name is None or sheet.find(*ID) else str(name)
 
@@ -105,7 +105,7 @@ def _unused_files(folder: Path, used: set[Path | None]) -> list[str]:
 
 
 def _as_saved(path: Path, settings: ReadSettings, nodes: Sheet) -> tuple[Columns, ReadSettings]:
-    """The columns that `save_graph` stored, and the settings that give its graph back."""
+    """Return the columns that `save_graph` stored, and the settings that give its graph back."""
     sheet = read_sheet(path, Header([("name", "group")], is_saved=True))
     stored = {name: sheet[name].to_list() for name in sheet.columns}
     check_format(stored.get("format", []), path)
@@ -124,7 +124,7 @@ def _as_saved(path: Path, settings: ReadSettings, nodes: Sheet) -> tuple[Columns
 
 
 def _numbered_names(path: Path | None, kind: str) -> list[str] | None:
-    """The classes or the edge types, in the order that a table of them gives."""
+    """Read the classes or the edge types, in the order that a table of them gives."""
     if path is None:
         return None
     sheet = read_sheet(path, Header([("number", kind)], is_saved=True))

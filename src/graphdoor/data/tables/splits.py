@@ -22,6 +22,8 @@ MASKS = {f"{word}_mask": role for word, role in ROLES.items() if role != Role.UN
 
 
 class Split:
+    """The columns of a node table that give its split, and the roles or times in them."""
+
     def __init__(self, sheet: Sheet, settings: ReadSettings, kept: set[str]) -> None:
         self.sheet, self.settings = sheet, settings
         ignored = {sheet.require(name) for name in settings.ignore_columns}
@@ -29,9 +31,9 @@ class Split:
         named = settings.split_column
         column = sheet.require(named) if named else sheet.find("split")
         self.column = None if column in ignored else column
-        found = {sheet.find(name): role for name, role in MASKS.items()}
+        masks = {sheet.find(name): role for name, role in MASKS.items()}
         self.every_mask = {
-            name: role for name, role in found.items() if name and name not in ignored | kept
+            name: role for name, role in masks.items() if name and name not in ignored | kept
         }
         self.masks = {} if self.column or self.time else self.every_mask
         if self.column and self.time:
@@ -63,8 +65,8 @@ class Split:
     def times(self) -> Floats | None:
         if not self.time:
             return None
-        found = read_times(self.sheet, self.time, self.settings)
-        times = np.full(len(self.sheet), np.nan) if found is None else found.astype(float)
+        numbers = read_times(self.sheet, self.time, self.settings)
+        times = np.full(len(self.sheet), np.nan) if numbers is None else numbers.astype(float)
         problem = "is no number or date; write dates as 2024-01-31"
         self.sheet.refuse(self.time, pl.Series(np.isnan(times)), problem)
         return times

@@ -10,12 +10,12 @@ from graphdoor.graph.labels import MISSING, natural_order
 
 
 def without_missing(text: pl.Series) -> pl.Series:
-    """With null for each word that means missing."""
+    """Replace each word that means missing by null."""
     return text.clone().scatter(text.str.to_lowercase().is_in(MISSING).arg_true(), None)
 
 
 def categories(sheet: Sheet, column: str, values: pl.Series) -> tuple[pl.Series, list[str]]:
-    """The `values`, and the different ones in order. Two spellings of one are refused."""
+    """Return the `values` and their distinct names in order. Two spellings of one are refused."""
     sheet.refuse(column, values.str.contains('^".*"$'), "has quotes; remove the space before them")
     first, twins = dict[str, str](), dict[str, str]()
     for name in natural_order(values.drop_nulls().unique()):

@@ -15,11 +15,11 @@ from graphdoor.graph.limits import check_limit
 ELEMENT = r"[^\[\](){},\s]+"
 NUMBERS = r"[\[\s]*[-+]?(\d|\.\d|nan|None)([\[\]\d\s,.eE+-]|nan|None)*"
 AS_TEXT = rf"^\s*(\[{NUMBERS}\]|\({NUMBERS}\)|\{{{NUMBERS}\}})\s*$"
-"""As pandas, NumPy and databases write a vector into a CSV file."""
+"""The pattern of a vector as pandas, NumPy and databases write it into a CSV file."""
 
 
 def read_vectors(sheet: Sheet, column: str) -> Floats | None:
-    """A row for each cell, with NaN where a number is missing; `None` if they are no vectors."""
+    """Read a row for each cell, with NaN for missing numbers; `None` if they are not vectors."""
     cells = sheet.columns[column]
     is_matrix = getattr(cells.dtype, "inner", None) in (pl.List, pl.Array)
     is_text = is_matrix or cells.dtype == pl.String
@@ -42,7 +42,7 @@ def read_vectors(sheet: Sheet, column: str) -> Floats | None:
 
 
 def with_elements(cell: str, elements: Mapping[int, str]) -> str:
-    """A vector's text with other numbers at some positions."""
+    """Return a vector's text with other numbers at some positions."""
     index = iter(range(len(cell)))
     return re.sub(ELEMENT, lambda match: elements.get(next(index), match[0]), cell)
 

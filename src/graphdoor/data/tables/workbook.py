@@ -25,35 +25,35 @@ NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]?\d+)?")
 
 
 def read_workbook(path: Path, header: Header) -> Sheet:
-    """The worksheet that has the header, or else the first one if it may do without."""
+    """Read the worksheet that has the header, or else the first one if it may do without."""
     with _opened(path) as book:
-        found = [
+        headers = [
             (worksheet, index)
             for worksheet in book.worksheets
             for index, cells in enumerate(islice(_rows(worksheet), HEADER_WITHIN))
             if header.matches(cells)
         ]
-        found = [pair for pair in found if key(pair[0].title) == header.worksheet] or found
-        worksheet, index = found[0] if found else (book.worksheets[0], -1)
-        if others := [other.title for other, _ in found if other is not worksheet]:
+        headers = [pair for pair in headers if key(pair[0].title) == header.worksheet] or headers
+        worksheet, index = headers[0] if headers else (book.worksheets[0], -1)
+        if others := [other.title for other, _ in headers if other is not worksheet]:
             raise GraphdoorError(
                 f"{path} has such a table in both {worksheet.title} and {others[0]}; keep one."
             )
         rows = list(_rows(worksheet))
     first = next((cells for cells in rows if any(cells)), [])
-    if not found and not (len(first) > 1 and header.is_data(first)):
+    if not headers and not (len(first) > 1 and header.is_data(first)):
         raise header.missing(path, ", ".join(first))
     width = max(map(len, rows))
     rows = [cells + [""] * (width - len(cells)) for cells in rows]
-    names = column_names(rows[index] if found else list(map(str, range(width))), str(path))
+    names = column_names(rows[index] if headers else list(map(str, range(width))), str(path))
     table = pl.DataFrame(rows[index + 1 :], dict.fromkeys(names, pl.String), orient="row")
     sheet = Sheet.of(str(path), table)
     rows_in_file = sheet.rows + index + 1
-    return replace(sheet, rows=rows_in_file, has_header=bool(found), worksheet=worksheet.title)
+    return replace(sheet, rows=rows_in_file, has_header=bool(headers), worksheet=worksheet.title)
 
 
 def patch_workbook(path: Path, title: str, patch: Patch) -> None:
-    """A removed row is left empty, so that what refers to other rows stays true."""
+    """Change a worksheet's cells. A removed row is left empty, so references to others hold."""
     with _opened(path) as book:
         member, epoch = book[title]._worksheet_path, book.epoch
     seen = {0}
@@ -117,7 +117,7 @@ def _column(letters: str) -> int:
 
 
 def _cell(row: int, column: int, text: str | None, old: str, epoch: datetime) -> str:
-    """A cell's XML, with the style of the cell that it replaces and, where it can be, its type."""
+    """Return a cell's XML, with the style of the cell that it replaces and, if it can, its type."""
     from openpyxl.utils import get_column_letter
     from openpyxl.utils.datetime import to_excel
 
