@@ -101,6 +101,6 @@ def test_whatever_changes_a_result_changes_its_key(small, tmp_path, monkeypatch)
     ]
     shared = [victim.fit(version, 0).prompt for victim, version in variants]
     assert {entry.kind for entry in cache.entries()} == {"projection", "egos", "encoder"}
-    for at, (victim, version) in enumerate(variants):
-        monkeypatch.setenv("GRAPHDOOR_CACHE", str(tmp_path / str(at)))
-        assert (victim.fit(version, 0).prompt == shared[at]).all()
+    for index, (victim, version) in enumerate(variants):
+        monkeypatch.setenv("GRAPHDOOR_CACHE", str(tmp_path / str(index)))
+        assert (victim.fit(version, 0).prompt == shared[index]).all()

@@ -98,6 +98,8 @@ def test_no_defence_or_detector_is_handed_the_truth(small, attack, victim):
     seen, hosts = reachable(handed), result.trials[0].hosts
     graphs = [item for item in seen if isinstance(item, gd.Graph)]
     assert len(graphs) >= 2
-    assert all((at.labels[at.nodes(gd.Role.TEST)] == -1).all() for at in graphs)
-    assert not any("attacks" in type(at).__module__ or type(at).__name__ == "Tamper" for at in seen)
-    assert not any(np.array_equal(at, hosts) for at in seen if isinstance(at, np.ndarray))
+    assert all((graph.labels[graph.nodes(gd.Role.TEST)] == -1).all() for graph in graphs)
+    assert not any(
+        "attacks" in type(given).__module__ or type(given).__name__ == "Tamper" for given in seen
+    )
+    assert not any(np.array_equal(given, hosts) for given in seen if isinstance(given, np.ndarray))

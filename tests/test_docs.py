@@ -82,7 +82,7 @@ def briefly(desk, short_cache, tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("briefly")
 @pytest.mark.parametrize(
-    "line", sorted({" ".join(shlex.split(at, True)): at for at in LINES}.values())
+    "line", sorted({" ".join(shlex.split(line, True)): line for line in LINES}.values())
 )
 def test_a_command_runs(line, real, monkeypatch, capsys):
     real("cora")
@@ -120,7 +120,9 @@ def test_a_command_has_an_example_and_help_for_each_option(path, capsys, monkeyp
     assert max(map(len, shown.splitlines())) <= 80
     if COMMANDS[path].default_command:
         options = COMMANDS[path].assemble_argument_collection(parse_docstring=True)
-        assert [at.name for at in options if at.show and not at.parameter.help] == []
+        assert [
+            option.name for option in options if option.show and not option.parameter.help
+        ] == []
 
 
 def test_the_api_reference_has_every_public_name():

@@ -87,11 +87,13 @@ def test_the_number_of_workers_changes_nothing(attack, victim, small, tmp_path, 
 
 def test_a_failed_or_killed_worker_costs_only_its_own_tasks():
     tasks = {"fails": partial(gd.load, "nowhere"), "dies": partial(os._exit, 1)}
-    found = dict(run_all(tasks | {str(at): partial(abs, -at) for at in range(9)}, jobs=2))
+    found = dict(
+        run_all(tasks | {str(number): partial(abs, -number) for number in range(9)}, jobs=2)
+    )
     assert "lost" in str(found.pop("dies"))
     assert isinstance(found.pop("fails"), gd.GraphdoorError)
     assert len(found) == 9
-    assert sum(found[str(at)] == at for at in range(9)) >= 8
+    assert sum(found[str(number)] == number for number in range(9)) >= 8
 
 
 def test_the_metrics_can_be_recounted_from_the_predictions(small):
@@ -119,7 +121,7 @@ def test_validation_runs_never_look_at_test_nodes(small):
 
 
 def test_a_result_keeps_the_owners_names_as_text_and_is_never_replaced(small, tmp_path, capsys):
-    ids = np.array([f"={at}" for at in small.ids])
+    ids = np.array([f"={node}" for node in small.ids])
     graph = small.replace(ids=ids, class_names=("[red]a\x1b[2J", "@b", "c", "d"))
     result = gd.run(gd.PerCBA(hosts=20), SEMI, graph, seeds=1)
     result.save(tmp_path)

@@ -89,7 +89,7 @@ def check_encoder(model, tuned, adjacency, features, token_sets, centres, size, 
     leaves = [torch.tensor(tokens).double().requires_grad_() for tokens in token_sets]
     members = np.split(egos.nodes, egos.starts[1:-1])
     expected = torch.stack(
-        [plain.embed(oracle, adjacency, features, members[at], leaves) for at in chosen]
+        [plain.embed(oracle, adjacency, features, members[ego], leaves) for ego in chosen]
     )
     direction = rng.normal(size=expected.shape).astype("f4")
     expected.backward(torch.tensor(direction).double())

@@ -41,10 +41,12 @@ def test_both_attacks_run_on_the_heterophilous_sets(real, name):
 def test_cora_as_tables_with_text_ids_gives_the_same_results(real, tmp_path, attack, victim):
     cora = real("cora")
     victim = victim.replace(**{"sample": 50_000} if victim is PROMPT else {})
-    renamed = victim.split(cora, 0).replace(ids=np.array([f"paper {at:04}" for at in cora.ids]))
+    renamed = victim.split(cora, 0).replace(ids=np.array([f"paper {node:04}" for node in cora.ids]))
     gd.save_graph(renamed, tmp_path / "cora", "csv")
-    named, own = (gd.run(attack, victim, at, seeds=1).trials[0] for at in (cora, tmp_path / "cora"))
-    assert own.hosts == [f"paper {at:04}" for at in named.hosts]
+    named, own = (
+        gd.run(attack, victim, data, seeds=1).trials[0] for data in (cora, tmp_path / "cora")
+    )
+    assert own.hosts == [f"paper {host:04}" for host in named.hosts]
     assert own.model_dump(exclude={"hosts"}) == named.model_dump(exclude={"hosts"})
 
 
@@ -52,7 +54,7 @@ def test_cora_as_tables_with_text_ids_gives_the_same_results(real, tmp_path, att
 def customers(small):
     rng, label = np.random.default_rng(0), small.labels % 2
     nodes = {
-        "id": [f"c{at}" for at in small.ids],
+        "id": [f"c{node}" for node in small.ids],
         "label": np.array(["fine", "fraud"])[label],
         "age": rng.integers(18, 60, 400) + 20 * label,
         "income": rng.lognormal(10 + label, 0.5),
@@ -96,7 +98,9 @@ def test_the_attack_keeps_to_its_columns_and_their_ranges_and_types(customers, t
 def test_a_model_applies_its_own_column_order_and_scaling(customers, tmp_path, victim):
     gd.save_model(victim.fit(victim.split(customers, 0), 0), tmp_path / "model")
     gd.save_graph(customers, tmp_path / "graph")
-    nodes, edges = (pl.read_parquet(tmp_path / f"graph/{at}.parquet") for at in ("nodes", "edges"))
+    nodes, edges = (
+        pl.read_parquet(tmp_path / f"graph/{name}.parquet") for name in ("nodes", "edges")
+    )
     outlier = nodes.head(1).with_columns(id=pl.lit("new"), income=pl.col("income") * 1000)
     changed = pl.concat([nodes, outlier]).select(nodes.columns[::-1])
     model, known = gd.load_model(tmp_path / "model"), np.arange(400)

@@ -28,7 +28,7 @@ def test_every_listed_artefact_exists_with_the_papers_cells():
     sizes = {"krait-table-1": 81, "krait-table-2": 27, "krait-table-3": 27, "percba-table-2": 15}
     for name, size in sizes.items():
         cells = ARTEFACTS[name].cells()
-        assert len({repr((at.data, at.attack, at.pipeline)) for at in cells}) == size
+        assert len({repr((cell.data, cell.attack, cell.pipeline)) for cell in cells}) == size
 
 
 def test_the_published_values_agree_with_the_papers_prose():

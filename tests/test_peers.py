@@ -63,7 +63,7 @@ def test_the_surrogate_is_a_gcn_on_the_injected_graph(small):
 
 def test_injected_nodes_get_ids_of_their_own(small):
     trigger = gd.SubgraphTrigger.fixed(np.ones((2, 200)), np.array([True]))
-    for ids in (np.arange(400) * 2, np.array([f"new-{at}" for at in range(400)], object)):
+    for ids in (np.arange(400) * 2, np.array([f"new-{node}" for node in range(400)], object)):
         grown = trigger(small.replace(ids=ids), np.array([0, 1])).graph
         assert len(set(grown.ids.tolist())) == 404
         assert grown.num_edges == small.num_edges + 4
@@ -96,16 +96,19 @@ def test_gradients_under_constant_edge_factors(small, model):
     gradients = pullback(cross_entropy_gradient(logits, small.labels, np.ones(400, "f4")))
     for name, gradient in gradients.items():
         step = gradient / np.linalg.norm(gradient) * 0.01
-        moved = (network.forward(weights | {name: weights[name] + at})[0] for at in (step, -step))
+        moved = (
+            network.forward(weights | {name: weights[name] + shift})[0] for shift in (step, -step)
+        )
         up, down = (
-            -np.log(softmax(at.astype(float), 1)[range(400), small.labels]).sum() for at in moved
+            -np.log(softmax(logits.astype(float), 1)[range(400), small.labels]).sum()
+            for logits in moved
         )
         assert (up - down) / 0.02 == pytest.approx(np.linalg.norm(gradient), rel=0.05, abs=0.01)
 
 
 def test_gpf_plus_has_pytorchs_gradient():
-    prompt, rows, slope = (RNG(at).normal(size=(size, 5)) for at, size in enumerate((6, 9, 9)))
-    tensors = [torch.tensor(at, requires_grad=True) for at in (prompt, rows)]
+    prompt, rows, slope = (RNG(seed).normal(size=(size, 5)) for seed, size in enumerate((6, 9, 9)))
+    tensors = [torch.tensor(array, requires_grad=True) for array in (prompt, rows)]
     out = tensors[1] + (tensors[1] @ tensors[0][3:].T).softmax(1) @ tensors[0][:3]
     expected = torch.autograd.grad(out, tensors, torch.tensor(slope))
     for ours, theirs in zip(add_mixture(prompt, rows)[1](slope), expected, strict=True):

@@ -77,10 +77,10 @@ def test_a_tampered_round_equals_a_plain_pytorch_one(small, before_prompt):
                     encoder,
                     graph.adjacency,
                     features,
-                    members[at],
-                    on_hosts if at < 4 else [prompt],
+                    members[ego],
+                    on_hosts if ego < 4 else [prompt],
                 )
-                for at in batch
+                for ego in batch
             ]
             labels = torch.tensor(graph.labels[nodes])[batch]
             optimiser.zero_grad()

@@ -151,13 +151,15 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_rows(grid, uninterrup
         start("scheduler", "scheduler", "--port", "0", "--scheduler-file", contact)
         wait_until(lambda: contact.exists() and contact.read_text().strip().endswith("}"))
         address = json.loads(contact.read_text())["address"]
-        workers = [start(at, "worker", address, "--nthreads", "1", "--no-nanny") for at in "ab"]
+        workers = [
+            start(worker, "worker", address, "--nthreads", "1", "--no-nanny") for worker in "ab"
+        ]
         with distributed.Client(address) as client:
             client.wait_for_workers(2, timeout=60)
             with listen(kill_a_worker):
                 gd.sweep(grid, out, scheduler=address)
             assert len(client.nthreads()) == 1
-    assert all((tmp_path / at / "derived").is_dir() for at in "ab")
+    assert all((tmp_path / worker / "derived").is_dir() for worker in "ab")
     assert_same_rows(out, uninterrupted)
 
 

@@ -45,7 +45,7 @@ def test_a_clean_table_is_read_and_everything_done_to_it_is_said(read):
     assert graph.features.toarray()[0].tolist() == [31, 0.5, 0, 0, 1, 1]
     assert graph.scaled_features.toarray()[:, 0] == pytest.approx([4 / 33, 18 / 33, 0, 1])
     facts = gd.inspect(graph)
-    assert [facts[at] for at in ("nodes", "edges", "features", "classes", "labelled")] == [
+    assert [facts[key] for key in ("nodes", "edges", "features", "classes", "labelled")] == [
         4,
         2,
         6,
@@ -82,7 +82,7 @@ def test_a_clean_table_is_read_and_everything_done_to_it_is_said(read):
         lambda text: text.replace("yes", "TRUE").replace(",no", ",false"),
         lambda text: text.replace("\n", ",,\n"),
         lambda text: text.replace("\n", ",\n").replace(",\n", "\n", 1),
-        lambda text: "".join(f"{at or ''},{line}\n" for at, line in enumerate(text.splitlines())),
+        lambda text: "".join(f"{row or ''},{line}\n" for row, line in enumerate(text.splitlines())),
         lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
     ],
 )
@@ -170,7 +170,7 @@ def test_a_graph_without_features_gets_its_degrees(read):
 def test_a_time_column_trains_on_the_past_and_tests_on_the_future(read, victim):
     days = np.random.default_rng(0).integers(0, 40, 200)
     rows = (
-        f"{at},{'ab'[at % 2]},{np.datetime64('2024-12-10') + day}" for at, day in enumerate(days)
+        f"{row},{'ab'[row % 2]},{np.datetime64('2024-12-10') + day}" for row, day in enumerate(days)
     )
     graph = read("id,label,when\n" + "\n".join(rows), "source,target\n", time_column="when")
     train, validation, test = (days[victim.split(graph, 0).nodes(role)] for role in (1, 2, 3))
@@ -187,7 +187,9 @@ def test_data_frames_and_networkx_give_what_the_files_do(read):
         assert content(gd.load(given_as)) == content(read())
 
 
-texts = st.text("ab7 0,;\t\"'=<é\n", min_size=1, max_size=5).filter(lambda at: at == at.strip())
+texts = st.text("ab7 0,;\t\"'=<é\n", min_size=1, max_size=5).filter(
+    lambda text: text == text.strip()
+)
 
 
 @pytest.mark.parametrize("form", ["csv", "tsv", "parquet", "npz"])
@@ -238,7 +240,7 @@ def test_a_bad_npz_names_the_cause(small, tmp_path, change, message):
     gd.save_graph(small, tmp_path / "good.npz")
     arrays = dict(np.load(tmp_path / "good.npz")) | change
     np.savez(
-        tmp_path / "bad.npz", **{at: array for at, array in arrays.items() if array is not None}
+        tmp_path / "bad.npz", **{name: array for name, array in arrays.items() if array is not None}
     )
     with pytest.raises(gd.GraphdoorError, match=f"bad.npz.*{message}"):
         gd.load(tmp_path / "bad.npz")

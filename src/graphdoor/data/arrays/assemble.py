@@ -105,7 +105,7 @@ def _edges(arrays: Mapping[str, Any], names: ArrayNames, size: int, unused: list
 def edge_table(
     arrays: Mapping[str, Any], names: Mapping[str, str], shape: tuple[int, int], unused: list[str]
 ) -> EdgeTable:
-    """Read the edges from `shape[0]` sources to `shape[1]` targets, from pairs or a matrix."""
+    """Read the edges from `shape[0]` sources to `shape[1]` targets, as pairs or a matrix."""
     name = names["edges"]
     array = as_array("edges", arrays[name])
     array = array.T if name in ("edge_index", "adj_t") else array
