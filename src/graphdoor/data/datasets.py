@@ -26,6 +26,8 @@ class Statistics(NamedTuple):
 
 
 class Dataset(NamedTuple):
+    """Where a named data set comes from, and what it should hold."""
+
     folder: str
     """Its folder below `GRAPHDOOR_DATA`, in PyG's layout; the files are in `raw` there."""
     url: str

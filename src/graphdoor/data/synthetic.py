@@ -27,6 +27,7 @@ def synthetic(**settings: Any) -> Graph:
 
 
 def generate(settings: SyntheticSettings) -> Graph:
+    """Generate the graph that these settings describe."""
     rng = stream(settings.seed, "synthetic")
     shares = np.cumsum(np.geomspace(4, 1, settings.classes))
     labels = np.searchsorted(shares / shares[-1] * settings.nodes, np.arange(settings.nodes))

@@ -45,6 +45,7 @@ class Shuffle(NamedTuple):
 
 @lru_cache(4)
 def shuffle(size: int, seed: int) -> Shuffle:
+    """Return the seeded row order in which methods see a graph of this size."""
     order = stream(seed, "blindfold").permutation(size)
     return Shuffle(order, np.argsort(order))
 

@@ -18,6 +18,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Series:
+    """One line, set of bars, histogram or set of points in a panel."""
+
     label: str
     x: Sequence[float] | Sequence[str]
     y: Sequence[float] | Sequence[Interval | None] = ()
@@ -29,6 +31,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Panel:
+    """One set of axes in a figure."""
+
     kind: Literal["lines", "bars", "histograms", "points", "heat", "network"]
     """The kind of plot. A heat map has a series per row; a network's first traces its edges."""
     title: str
@@ -47,6 +51,8 @@ class Figure:
 
 
 class Claim(NamedTuple):
+    """A statement from a paper, with our judgement of it and the evidence."""
+
     text: str
     judgement: Judgement
     evidence: str
@@ -54,6 +60,8 @@ class Claim(NamedTuple):
 
 @dataclass
 class Section:
+    """A titled part of a report, with its notes, claims, figures and tables."""
+
     name: str = ""
     """The section's identifier, which is also the stem of its files."""
     title: str = ""
@@ -65,6 +73,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
+    """A whole report: its title, conclusions and sections."""
+
     title: str
     conclusions: Sequence[str]
     sections: Sequence[Section]

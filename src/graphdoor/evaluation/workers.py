@@ -26,6 +26,8 @@ _to_parent: Any = None
 
 
 class Pool(NamedTuple):
+    """An executor, local or on a cluster, with its capacity and its queue of progress steps."""
+
     executor: Executor
     capacity: Callable[[], int]
     """Returns how many tasks to submit at a time."""

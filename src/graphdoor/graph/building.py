@@ -25,6 +25,7 @@ DEGREE_COLUMNS = 16
 
 
 def label_parts(labels: Any, class_names: tuple[str, ...], notes: list[str]) -> dict[str, Any]:
+    """Return the class numbers and the class names for the owner's labels."""
     known, class_names = class_numbers(labels, class_names, notes)
     if unknown := np.count_nonzero(known == UNKNOWN):
         notes.append(f"Nodes without a label, kept as unlabelled: {unknown:,}.")

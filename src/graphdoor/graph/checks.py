@@ -14,6 +14,7 @@ Sparse: TypeAlias = "csr_array[Any]"
 
 
 def text(value: object) -> str:
+    """Convert a value to `str`, decoding bytes."""
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 

@@ -13,6 +13,7 @@ LIMITS = {
 
 
 def check_limit(kind: str, count: int, source: object) -> None:
+    """Refuse a count of this kind that is over its limit, naming the `source`."""
     if count > LIMITS[kind]:
         raise GraphdoorError(
             f"{source} has {count:,} {kind}, but the limit is {LIMITS[kind]:,}; use a part of it."

@@ -12,6 +12,8 @@ ProtocolName = Literal["few-labels", "inductive"]
 
 
 class WithProtocol(Victim):
+    """A victim whose split is chosen by its `protocol`: few labels, or inductive."""
+
     SPLIT_SETTINGS: ClassVar[frozenset[str]] = frozenset({"label_rate"})
 
     protocol: ProtocolName = "few-labels"

@@ -12,6 +12,7 @@ from graphdoor.kernels.edges import Edges
 
 
 def returned_graph(name: str, graph: Any, given: Graph) -> Graph:
+    """Check that the hook of defence `name` returned a graph of the `given` one's shape."""
     checked = expect(graph, Graph, f"result of {name}", "return a graph")
     if checked.features.shape != given.features.shape:
         raise GraphdoorError(f"{name} drops or adds nodes or columns; isolate or zero them.")
@@ -19,6 +20,7 @@ def returned_graph(name: str, graph: Any, given: Graph) -> Graph:
 
 
 def returned_edges(name: str, edges: Any, given: Edges) -> Edges:
+    """Check that the hook of defence `name` returned edges among the `given` ones' rows."""
     checked = expect(edges, Edges, f"result of {name}", "return gd.Edges, as edges.only does")
     fits = (checked.rows, checked.columns) == (given.rows, given.columns)
     if not fits or checked.starts[-1] != len(checked.sources):
@@ -29,6 +31,7 @@ def returned_edges(name: str, edges: Any, given: Edges) -> Edges:
 
 
 def returned_array(name: str, array: Any, shape: tuple[int, ...]) -> Floats:
+    """Check that the hook of defence `name` returned finite numbers of this shape."""
     called = f"values that {name} returns"
     numbers = finite_numbers(called, as_dense(called, array))
     if numbers.shape != shape:

@@ -69,14 +69,15 @@ def from_arrays(
 
 def _require(role: str, is_present: bool, names: ArrayNames) -> None:
     if not is_present:
-        present = listed([*names.role.values(), *names.unused]) or "nothing"
+        others = listed([*names.role.values(), *names.unused]) or "nothing"
         raise GraphdoorError(
-            f"The data has no {role}, only {present}; add them as {' or '.join(ALIASES[role][:2])}, "
+            f"The data has no {role}, only {others}; add them as {' or '.join(ALIASES[role][:2])}, "
             "or use Graph.from_edges(edges, features, labels)."
         )
 
 
 def _check_labels(labels: Any, given: Mapping[str, Any]) -> None:
+    """Refuse labels of the wrong number, or those of 1 and -1, since -1 means unknown."""
     if "num_nodes" in given:
         as_vector("labels", labels, as_count("numbers of nodes", given["num_nodes"]))
     if "class_names" not in given and set(np.unique(labels).tolist()) == {UNKNOWN, 1}:
@@ -86,7 +87,7 @@ def _check_labels(labels: Any, given: Mapping[str, Any]) -> None:
 
 
 def _edges(arrays: Mapping[str, Any], names: ArrayNames, size: int, unused: list[str]) -> EdgeTable:
-    """Return the edges with their attributes, adding to `unused` whatever does not fit."""
+    """Return the edges with their attributes; add to `unused` what does not fit them."""
     kinds = [name for name in names.edge_copies if name.startswith(KIND_PREFIX)]
     if "edges" not in names.role:
         unused += [names.role[role] for role in EDGE_COLUMNS if role in names.role]

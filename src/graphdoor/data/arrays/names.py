@@ -54,6 +54,8 @@ BESIDE_CSR = {"edges": ("adj",), "features": ("attr", "attr_matrix"), "labels": 
 
 
 class ArrayNames(NamedTuple):
+    """A set of arrays' names, sorted into those with a role, copies of the edges, and the rest."""
+
     role: dict[str, str]
     """The array that serves in each role. A matrix in four arrays goes by their prefix."""
     edge_copies: list[str]

@@ -35,6 +35,7 @@ def edges_of_graph(graph: Graph, ids: pl.Series, *, one_direction: bool) -> Edge
 
 
 def edge_differences(old: Edges, new: Edges) -> list[pl.DataFrame]:
+    """List the edges that were changed, reversed, added or deleted."""
     shared = [name for name in new[1] if name in old[1]]
     values = [f"value {index}" for index in range(len(shared))]
     before, after = (

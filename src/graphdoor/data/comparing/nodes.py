@@ -45,6 +45,7 @@ class Shared:
 
 
 def label_differences(old: Graph, new: Graph, shared: Shared) -> list[pl.DataFrame]:
+    """List the labels and roles that differ."""
     labels = (_named(graph.class_names, graph.labels) for graph in (old, new))
     change = (
         pl.when(pl.col("after").is_null())

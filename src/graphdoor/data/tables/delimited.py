@@ -22,6 +22,8 @@ COMMENT = re.compile(r"[#%]+(\s|$)")
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a text table's data starts, its separator, and its columns' names."""
+
     lines_above: int
     """The lines before the first row of data."""
     separator: str

@@ -34,10 +34,13 @@ NUMBER = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?")
 
 
 def end_names(settings: ReadSettings) -> tuple[tuple[str, str], ...]:
+    """Return the pairs of names that the source and target columns may have."""
     return (settings.edge_columns,) if settings.edge_columns else ENDS
 
 
 def edge_header(settings: ReadSettings, nodes: NodeRows) -> Header:
+    """Return how to recognise the edge table's header."""
+
     def is_data(cells: Sequence[str]) -> bool:
         if settings.edge_columns:
             return all(name.isdecimal() for name in settings.edge_columns)

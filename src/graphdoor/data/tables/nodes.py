@@ -26,6 +26,7 @@ PERHAPS_UNKNOWN = [*MISSING, "-1", "unlabeled", "unlabelled"]
 
 
 def node_header(settings: ReadSettings) -> Header:
+    """Return how to recognise the node table's header."""
     label = settings.label_column or "label"
     ids = (settings.id_column,) if settings.id_column else ID
     names = [

@@ -43,6 +43,7 @@ def split_lines(text: str) -> Iterator[str]:
 
 
 def records(lines: Sequence[str], separator: str, start: int = 0) -> Iterator[Record]:
+    """Parse the lines into records, from the line `start` on."""
     csv.field_size_limit(2**31 - 1)
     source = (lines[index] for index in range(start, len(lines)))
     if separator == SPACE:

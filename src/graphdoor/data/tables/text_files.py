@@ -14,6 +14,8 @@ from graphdoor.graph.limits import check_limit
 
 @dataclass(frozen=True)
 class TextFile:
+    """A file's decoded text, with what is needed to write it back in the same form."""
+
     path: Path
     text: str
     encoding: str

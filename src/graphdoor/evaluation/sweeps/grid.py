@@ -32,6 +32,8 @@ MOST_TRIALS = 1_000_000
 
 
 class Grid(NamedTuple):
+    """A parsed grid: its cells, seeds, and what is needed to load its data."""
+
     cells: list[Cell]
     seeds: range
     reading: dict[str, Any]

@@ -28,6 +28,8 @@ class Record(BaseModel):
 
 
 class PlannedCell(BaseModel):
+    """A cell as the plan stores it, with the keys of its trials."""
+
     labels: dict[str, Any]
     config: dict[str, Any]
     trials: dict[int, str]
@@ -35,6 +37,8 @@ class PlannedCell(BaseModel):
 
 
 class Plan(BaseModel):
+    """The content of `sweep.json`: all the cells that a folder is to hold."""
+
     format: Literal[1] = 1
     kind: Kind
     code: str = ""
@@ -67,6 +71,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Store:
+    """A sweep's folder, from which its plan and its trials' records are read and written."""
+
     folder: Path
 
     def plan(self) -> Plan:
