@@ -16,7 +16,7 @@ from graphdoor.detection.base import Detector
 from graphdoor.evaluation.blindfold import blindfolded
 from graphdoor.graph.checks import as_vector, row_numbers, whole_numbers
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
-from graphdoor.graph.splits import SMALLEST_CLASS, shuffled_classes
+from graphdoor.graph.splits import SMALLEST_CLASS, shuffled_classes, with_spare_nodes
 from graphdoor.victims.base import Victim
 from graphdoor.victims.model import Model
 
@@ -99,17 +99,14 @@ class Setup:
 def _split(attack: Attack, victim: Victim, graph: Graph, seed: int) -> Graph:
     """Return the victim's split or the graph's own, in which test nodes may stand in as hosts."""
     if graph.roles is None:
-        return victim.split(graph, seed)
+        graph = victim.split(graph, seed)
+        if not victim.split_protocol.uses_every_label:
+            return graph
     graph.check_two_classes()
     for name in victim.SPLIT_SETTINGS:
         if getattr(victim, name) != type(victim).model_fields[name].default:
             raise GraphdoorError(f"The graph has its own split; drop that, or drop {name}.")
-    lacking = attack.unlabelled_hosts(graph) - len(graph.nodes(Role.UNLABELLED))
-    if lacking <= 0:
-        return graph
-    test, roles = stream(seed, "spare").permutation(graph.nodes(Role.TEST)), graph.roles.copy()
-    roles[test[: min(lacking, len(test) // 2)]] = Role.UNLABELLED
-    return graph.replace(roles=roles)
+    return with_spare_nodes(graph, attack.unlabelled_hosts(graph), stream(seed, "spare"))
 
 
 def _evaluated(

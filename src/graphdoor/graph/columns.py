@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 from unicodedata import normalize
@@ -46,6 +46,16 @@ class Columns:
         shifted = (largest > 1) & (np.sign(low) == np.sign(high)) & (low < high)
         span = np.where(shifted, high - low, np.maximum(largest, 1))
         return cls(tuple(names), groups, np.where(shifted, low, np.float32(0)), 1 / span, fill)
+
+    def standardised(self, features: "csr_array[Any]") -> Self:
+        """Return these columns scaled to unit variance. Those without zeros are centred too."""
+        values, rows = features.astype(float), features.shape[0]
+        mean = values.mean(axis=0)
+        deviation = np.sqrt(np.maximum((values * values).mean(axis=0) - mean**2, 0))
+        is_full = np.bincount(features.indices, minlength=len(mean)) == rows
+        varies = deviation > 1e-6 * abs(mean)
+        scale = np.divide(1, deviation, out=self.scale.astype(float), where=varies)
+        return replace(self, offset=(mean * is_full).astype("f4"), scale=scale.astype("f4"))
 
     @classmethod
     def from_lists(cls, stored: Mapping[str, Any]) -> Self:

@@ -1,5 +1,7 @@
 """Ways to give each node a role: seeded and stratified, or by time if the graph has times."""
 
+from math import ceil
+
 import numpy as np
 
 from graphdoor.base.arrays import Floats, Ints
@@ -56,6 +58,29 @@ def half_split(graph: Graph, sample: int, rng: np.random.Generator) -> Graph:
         roles[used[:half]] = Role.TRAIN
         roles[used[: half // 10]] = Role.VALIDATION
         roles[used[half:]] = Role.TEST
+    return graph.replace(roles=roles)
+
+
+def all_labels_split(graph: Graph, rng: np.random.Generator) -> Graph:
+    """Of each class, 60% for training, 10% for validation and 30% for testing."""
+    if graph.times is not None:
+        return _by_time(graph, graph.times, (0.6, 0.6, 0.7))
+    roles = np.full(graph.num_nodes, Role.UNLABELLED)
+    for members in shuffled_classes(graph.labels, rng):
+        train, validation = ceil(0.6 * len(members)), len(members) // 10
+        roles[members] = Role.TEST
+        roles[members[: train + validation]] = Role.VALIDATION
+        roles[members[:train]] = Role.TRAIN
+    return graph.replace(roles=roles)
+
+
+def with_spare_nodes(graph: Graph, count: int, rng: np.random.Generator) -> Graph:
+    """Return a split graph with `count` unlabelled nodes, taking up to half of its test nodes."""
+    lacking = count - len(graph.nodes(Role.UNLABELLED))
+    if lacking <= 0:
+        return graph
+    test, roles = rng.permutation(graph.nodes(Role.TEST)), np.array(graph.roles)
+    roles[test[: min(lacking, len(test) // 2)]] = Role.UNLABELLED
     return graph.replace(roles=roles)
 
 

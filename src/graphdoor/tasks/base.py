@@ -11,6 +11,10 @@ class SplitProtocol(ABC):
     """How examples get their roles, and how much of the data training may see."""
 
     hides_test_examples: ClassVar[bool] = False
+    validates: ClassVar[bool] = False
+    """Whether training keeps the epoch that is best on the validation examples."""
+    uses_every_label: ClassVar[bool] = False
+    """If so, some test examples stand in for any unlabelled ones that an attack needs."""
 
     @abstractmethod
     def split(self, graph: Graph, seed: int) -> Graph:

@@ -1,4 +1,4 @@
-"""Node classification, and the three ways in which the field splits it."""
+"""Node classification, and the ways in which the field and owners split it."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -9,7 +9,7 @@ from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.streams import stream
 from graphdoor.data.datasets import DATASETS
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
-from graphdoor.graph.splits import few_labels_split, half_split, inductive_split, row_normalised
+from graphdoor.graph.splits import all_labels_split, few_labels_split, half_split, inductive_split, row_normalised
 from graphdoor.tasks.base import SplitProtocol, Task
 from graphdoor.tasks.metrics import quality
 
@@ -43,6 +43,16 @@ class FewLabels(SplitProtocol):
         return few_labels_split(graph, self.label_rate, stream(seed, "split"))
 
 
+class AllLabels(SplitProtocol):
+    """A split of every label, as an owner makes it, where training sees the whole graph."""
+
+    validates: ClassVar[bool] = True
+    uses_every_label: ClassVar[bool] = True
+
+    def split(self, graph: Graph, seed: int) -> Graph:
+        return all_labels_split(graph, stream(seed, "split"))
+
+
 @dataclass(frozen=True)
 class HalfLabelled(SplitProtocol):
     """A split that tests on half of each class, among at most `sample` nodes."""
@@ -58,6 +68,7 @@ class UnseenTestNodes(SplitProtocol):
     """UGBA's inductive protocol: in training, no edge touches a test node."""
 
     hides_test_examples: ClassVar[bool] = True
+    validates: ClassVar[bool] = True
     normalise: bool
 
     def split(self, graph: Graph, seed: int) -> Graph:

@@ -47,6 +47,10 @@ class Victim(Recipe):
         if len(set(labels.tolist())) < 2:
             raise GraphdoorError("Training needs labelled nodes of two classes; add labels.")
 
+    def prepared(self, graph: Graph) -> Graph:
+        """Return a training graph with the scaling that its model will keep."""
+        return graph
+
     def control(self, graph: Graph, seed: int, start: Model | None = None) -> Model:
         """Train without poison. All trials of one victim and seed share this model."""
         train = partial(self.fit, graph, seed, start=start)
@@ -68,6 +72,7 @@ class Victim(Recipe):
         hooks = [type(defense).__name__ for defense in self.defenses]
         key = type(self).__name__, self.describe(), hooks, graph.digest, seed, *key
         arrays = cached("model", key, lambda: train().stored_arrays())
+        graph = self.prepared(graph)
         return self.with_fitted_defenses(graph, seed).model_from(arrays, seed, Layout.of(graph))
 
     @property
@@ -105,4 +110,4 @@ class Victim(Recipe):
         checked_seed(seed)
         visible = as_graph(graph).with_labels_hidden()
         self.check(visible)
-        return visible
+        return self.prepared(visible)

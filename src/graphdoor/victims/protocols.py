@@ -5,10 +5,10 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from graphdoor.tasks.base import SplitProtocol
-from graphdoor.tasks.nodes import FewLabels, UnseenTestNodes
+from graphdoor.tasks.nodes import AllLabels, FewLabels, UnseenTestNodes
 from graphdoor.victims.base import Victim
 
-ProtocolName = Literal["few-labels", "inductive"]
+ProtocolName = Literal["few-labels", "all-labels", "inductive"]
 
 
 class WithProtocol(Victim):
@@ -17,7 +17,7 @@ class WithProtocol(Victim):
     SPLIT_SETTINGS: ClassVar[frozenset[str]] = frozenset({"label_rate"})
 
     protocol: ProtocolName = "few-labels"
-    """Few labels in one whole graph, or UGBA's split, with test nodes unseen in training."""
+    """Few or all labels in one whole graph, or UGBA's split, with test nodes unseen in training."""
     label_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
     """Share of nodes with a label. By default the data set's usual rate, or 20 per class."""
 
@@ -25,6 +25,8 @@ class WithProtocol(Victim):
     def split_protocol(self) -> SplitProtocol:
         if self.protocol == "few-labels":
             return FewLabels(self.label_rate)
+        if self.protocol == "all-labels":
+            return AllLabels()
         return UnseenTestNodes(self._normalises_rows())
 
     def _normalises_rows(self) -> bool:
@@ -32,6 +34,6 @@ class WithProtocol(Victim):
 
     @model_validator(mode="after")
     def _refuse_an_unused_rate(self) -> Self:
-        is_inductive = self.protocol == "inductive"
-        self._refuse_unused("label_rate", when=is_inductive, because="in the inductive split")
+        is_fixed = self.protocol != "few-labels"
+        self._refuse_unused("label_rate", when=is_fixed, because=f"in the {self.protocol} split")
         return self

@@ -36,6 +36,8 @@ class FullBatchSettings(WithProtocol, WithBackbone):
     """Whether the victim also learns from its own confident predictions."""
     normalise: bool = True
     """In the inductive split, scale each row to sum to 1, unless that would mix units or signs."""
+    standardise: bool = False
+    """Scale each column to unit variance on the training graph, and leave the rows as they are."""
     hidden: Width = 32
     """Width of a built-in backbone's hidden layers."""
     layers: Annotated[int, Field(ge=2, le=64)] = 2
@@ -75,6 +77,12 @@ class FullBatchSettings(WithProtocol, WithBackbone):
         if self.edges == "weighted" and (table is None or table.weight is None):
             raise GraphdoorError("The edges have no weights; give them some, or drop edges.")
 
+    def prepared(self, graph: Graph) -> Graph:
+        if not self.standardise:
+            return graph
+        columns = graph.schema.standardised(graph.features)
+        return graph.replace(columns=columns, normalise_rows=False)
+
     def classifier(self, graph: Graph) -> "tuple[Classifier, Edges]":
         """Return the network on this graph, and the edges along which it passes messages."""
         matrix = self._directed_matrix(graph)
@@ -110,11 +118,11 @@ class FullBatchSettings(WithProtocol, WithBackbone):
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
-        is_supervised, has_few_labels = self.training == "supervised", self.protocol == "few-labels"
+        is_supervised, is_inductive = self.training == "supervised", self.protocol == "inductive"
         self._refuse_unused(
             "confidence refresh", when=is_supervised, because="without self-training"
         )
-        self._refuse_unused("normalise", when=has_few_labels, because="with few labels")
+        self._refuse_unused("normalise", when=not is_inductive, because="outside the inductive split")
         is_module = not (self.has_built_in_model or hasattr(self.model, "pyg_layer"))
         self._refuse_unused("hidden layers dropout", when=is_module, because="with your own module")
         if self.edges == "weighted" and self.has_built_in_model and self.model != "gcn":

@@ -116,7 +116,7 @@ class SemiSupervised(FullBatchSettings):
             return model
         training = Training(model, model.layout.applied_to(graph), phase, loss)
         self_trains = fine_tuning and self.training == "self-training"
-        validates = fine_tuning and self.protocol == "inductive"
+        validates = fine_tuning and self.split_protocol.validates
         with single_threaded():
             for epoch in steps(phase, epochs):
                 if self_trains and epoch % self.refresh == 0:
@@ -135,7 +135,7 @@ class Inductive(SemiSupervised):
     """The field's standard victim: `SemiSupervised` on UGBA's split, without self-training."""
 
     protocol: ProtocolName = "inductive"
-    """Few labels in one whole graph, or UGBA's split, with test nodes unseen in training."""
+    """Few or all labels in one whole graph, or UGBA's split, with test nodes unseen in training."""
     training: TrainingName = "supervised"
     """Whether the victim also learns from its own confident predictions."""
     pretrain_epochs: NonNegativeInt = 0
