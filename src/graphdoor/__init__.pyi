@@ -79,6 +79,7 @@ from .victims.base import Victim as Victim
 from .victims.capabilities import Capability as Capability
 from .victims.full_batch.victim import Inductive as Inductive
 from .victims.full_batch.victim import SemiSupervised as SemiSupervised
+from .victims.full_batch.victim import Supervised as Supervised
 from .victims.hooks import TrainingStep as TrainingStep
 from .victims.model import InputProbe as InputProbe
 from .victims.model import Model as Model

@@ -66,6 +66,7 @@ DETECTORS = {
 VICTIMS = {
     "semi-supervised": Entry("victims.full_batch.victim.SemiSupervised", "a few labels in one graph, with self-training"),
     "inductive": Entry("victims.full_batch.victim.Inductive", "supervised, with the test nodes unseen in training"),
+    "supervised": Entry("victims.full_batch.victim.Supervised", "all labels, with class weights, as an owner trains"),
     "prompt-tuning": Entry("victims.prompts.victim.PromptTuning", "a prompt and a head around a frozen encoder"),
 }
 # fmt: on

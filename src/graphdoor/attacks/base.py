@@ -1,15 +1,17 @@
 """What every attack offers to a trial."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
 
 from graphdoor.attacks.classes import Classes
 from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import expect
 from graphdoor.base.settings import Method
-from graphdoor.graph.graph import Graph
+from graphdoor.graph.graph import Graph, Role
 from graphdoor.victims.base import Victim
 from graphdoor.victims.capabilities import Capability
 from graphdoor.victims.full_batch.victim import SemiSupervised
@@ -86,11 +88,20 @@ class Attack(Method, ABC):
         return 0
 
     @classmethod
-    def rising_budgets(cls, graph: Graph) -> list[Self]:
-        """Return the attacks that an audit tries, weakest first. By default `hosts` rises."""
-        counts = sorted({max(1, round(share * graph.num_nodes)) for share in HOST_SHARES})
+    def rising_budgets(cls, graph: Graph, aim: Mapping[str, Any]) -> list[Self]:
+        """Return the attacks that an audit tries on a split graph. By default `hosts` rises.
+
+        `aim` has the audit's `target`, `host_classes` and `columns`, for those who take them.
+        """
+        most = graph.num_nodes
+        if "host_classes" in cls.model_fields and (names := aim["host_classes"]):
+            labels = [graph.class_names.index(name) for name in names]
+            most = int(np.isin(graph.labels[graph.nodes(Role.TRAIN)], labels).sum() // 2)
+        counts = sorted(
+            {max(1, min(most, round(share * graph.num_nodes))) for share in HOST_SHARES}
+        )
         counts = counts if "hosts" in cls.model_fields else counts[:1]
-        return [cls.pick({"hosts": count, "target": "largest"}) for count in counts]
+        return [cls.pick({**aim, "hosts": count}) for count in counts]
 
 
 def triggered(trigger: Trigger, graph: Graph, nodes: Ints) -> Input:

@@ -8,10 +8,10 @@ from pydantic import PositiveInt
 from graphdoor.attacks.base import Attack, Planted, Trigger, triggered
 from graphdoor.attacks.classes import Classes
 from graphdoor.base.arrays import Ints
-from graphdoor.base.errors import GraphdoorError
+from graphdoor.base.errors import GraphdoorError, unknown_name
 from graphdoor.base.settings import ClassName
 from graphdoor.base.streams import stream
-from graphdoor.graph.graph import Graph, Role
+from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.victims.base import Victim
 from graphdoor.victims.capabilities import Capability
 from graphdoor.victims.full_batch.victim import Inductive
@@ -31,24 +31,43 @@ class DirtyLabelAttack(Attack):
     target: ClassName = "first"
     """The class to turn triggered nodes into: a name, a number, first, smallest or largest."""
     hosts: PositiveInt | None = None
-    """Unlabelled nodes to poison and label. By default 1.5% of all nodes, and at most 160."""
+    """Nodes to poison and label. By default 1.5% of all nodes, and at most 160."""
+    host_classes: tuple[str | int, ...] = ()
+    """Attack only these classes, with their training nodes as hosts instead of unlabelled nodes."""
 
     @abstractmethod
     def design(self, graph: Graph, hosts: Ints, target: int, seed: int) -> Trigger:
         """Make the trigger, from the clean training graph."""
 
     def select(self, graph: Graph, count: int, target: int, seed: int) -> Ints:
-        """Choose `count` unlabelled nodes as hosts. By default they are drawn at random."""
-        return stream(seed, "selection").choice(graph.nodes(Role.UNLABELLED), count, replace=False)
+        """Choose `count` of the `candidates` as hosts. By default they are drawn at random."""
+        return stream(seed, "selection").choice(self.candidates(graph), count, replace=False)
+
+    def candidates(self, graph: Graph) -> Ints:
+        """Return the nodes that may be hosts."""
+        if not self.host_classes:
+            return graph.nodes(Role.UNLABELLED)
+        train = graph.nodes(Role.TRAIN)
+        return train[np.isin(graph.labels[train], self._host_labels(graph.class_names))]
 
     def targets(self, classes: Classes) -> Ints:
-        return np.full(len(classes.names), classes.find(self.target))
+        target, moved = classes.find(self.target), self._host_labels(classes.names)
+        if target in moved:
+            raise GraphdoorError(f"{classes.names[target]!r} has the hosts; choose another target.")
+        labels = np.arange(len(classes.names))
+        return np.where(np.isin(labels, moved or labels), target, labels)
 
     def check(self, graph: Graph, pipeline: Victim, targets: Ints) -> None:
-        check_hosts(graph, self.unlabelled_hosts(graph), int(targets[0]))
+        check_hosts(graph, self.unlabelled_hosts(graph), _target(targets))
+        count, available = self._count(graph), len(self.candidates(graph))
+        if self.host_classes and count >= available:
+            raise GraphdoorError(
+                f"There are {count} hosts, and their classes have {available} training nodes; ask "
+                "for fewer hosts."
+            )
 
     def plant(self, graph: Graph, pipeline: Victim, targets: Ints, seed: int) -> Planted:
-        poisoned, hosts, trigger = self.poison(graph, pipeline, int(targets[0]), seed)
+        poisoned, hosts, trigger = self.poison(graph, pipeline, _target(targets), seed)
         metrics = {"poison_rate": len(hosts) / graph.num_nodes}
         model = pipeline.fit(poisoned, seed)
         return Planted(model, poisoned, hosts, {"trigger": trigger}, lambda _: metrics)
@@ -58,12 +77,29 @@ class DirtyLabelAttack(Attack):
     ) -> tuple[Graph, Ints, Trigger]:
         """Return the poisoned graph, its hosts and the trigger."""
         visible = pipeline.visible(graph)
-        hosts = np.sort(self.select(visible, self.unlabelled_hosts(graph), target, seed))
+        hosts = np.sort(self.select(visible, self._count(graph), target, seed))
+        if self.host_classes:
+            if not np.isin(hosts, self.candidates(visible)).all():
+                raise GraphdoorError(f"{self.name} ignores host_classes; select among candidates.")
+            visible = visible.with_labels(hosts, UNKNOWN)
         trigger = self.design(visible, hosts, target, seed)
         return triggered(trigger, graph, hosts).graph.with_labels(hosts, target), hosts, trigger
 
     def unlabelled_hosts(self, graph: Graph) -> int:
-        return self.hosts or max(1, min(MOST_HOSTS, 3 * graph.num_nodes // 200))
+        return 0 if self.host_classes else self._count(graph)
+
+    def _count(self, graph: Graph) -> int:
+        most = len(self.candidates(graph)) // 2 if self.host_classes else MOST_HOSTS
+        return self.hosts or max(1, min(most, MOST_HOSTS, 3 * graph.num_nodes // 200))
+
+    def _host_labels(self, names: tuple[str, ...]) -> list[int]:
+        for name in {*map(str, self.host_classes)} - {*names}:
+            raise unknown_name("class", name, names)
+        return [names.index(str(name)) for name in self.host_classes]
+
+
+def _target(targets: Ints) -> int:
+    return int(targets[(targets != np.arange(len(targets))).argmax()])
 
 
 def check_hosts(graph: Graph, count: int, target: int) -> None:

@@ -2,12 +2,16 @@
 
 from typing import ClassVar
 
-import numpy as np
 from pydantic import PositiveInt
 
 from graphdoor.attacks.base import Power, Trigger
 from graphdoor.attacks.dirty_label import DirtyLabelAttack
-from graphdoor.attacks.patterns import design_trigger, whole_columns
+from graphdoor.attacks.patterns import (
+    ColumnNames,
+    controlled_columns,
+    design_trigger,
+    whole_columns,
+)
 from graphdoor.base.arrays import Ints
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.streams import stream
@@ -25,6 +29,8 @@ class FeatureAttack(DirtyLabelAttack):
 
     trigger_size: PositiveInt | None = None
     """Columns in the trigger. By default 20, or half of the columns if that is fewer."""
+    columns: ColumnNames = None
+    """The columns that the attacker controls, by name or position. By default all."""
 
     @property
     def powers(self) -> frozenset[Power]:
@@ -32,14 +38,13 @@ class FeatureAttack(DirtyLabelAttack):
 
     def check(self, graph: Graph, pipeline: Victim, targets: Ints) -> None:
         super().check(graph, pipeline, targets)
-        if (self.trigger_size or 0) > _width(graph):
-            raise GraphdoorError(f"There are {_width(graph)} columns; lower the trigger size.")
+        if (self.trigger_size or 0) > self._width(graph):
+            raise GraphdoorError(f"There are {self._width(graph)} columns; lower the trigger size.")
 
     def design(self, graph: Graph, hosts: Ints, target: int, seed: int) -> Trigger:
-        size = self.trigger_size or max(1, min(USUAL_SIZE, _width(graph) // 2))
-        all_columns = np.arange(graph.num_features)
-        return design_trigger(graph, all_columns, "random", size, stream(seed, "trigger"))
+        size = self.trigger_size or max(1, min(USUAL_SIZE, self._width(graph) // 2))
+        controlled = controlled_columns(graph, self.columns)
+        return design_trigger(graph, controlled, "random", size, stream(seed, "trigger"))
 
-
-def _width(graph: Graph) -> int:
-    return len(whole_columns(graph, np.arange(graph.num_features)))
+    def _width(self, graph: Graph) -> int:
+        return len(whole_columns(graph, controlled_columns(graph, self.columns)))

@@ -8,6 +8,20 @@ from graphdoor.graph.columns import NO_GROUP, row_divisors
 from graphdoor.graph.graph import Graph
 
 HIGH = 0.95
+ColumnNames = tuple[str | int, ...] | None
+
+
+def controlled_columns(graph: Graph, wanted: ColumnNames) -> Ints:
+    """Return the features of the columns with these names or positions. By default, all."""
+    if not wanted:
+        return np.arange(graph.num_features)
+    names = list(dict.fromkeys(map(graph.schema.owner, range(graph.num_features))))
+
+    def named(column: str | int) -> str:
+        is_position = isinstance(column, int) and str(column) not in names
+        return names[int(column)] if is_position and 0 <= int(column) < len(names) else str(column)
+
+    return graph.schema.find(list(map(named, wanted)))
 
 
 def whole_columns(graph: Graph, controlled: Ints) -> Ints:

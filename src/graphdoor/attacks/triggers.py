@@ -115,9 +115,10 @@ def generate(weights: Mapping[str, Any], carrier_rows: Any) -> tuple[Any, Any]:
     hidden = (carrier_rows @ weights["inner"] + weights["inner_bias"]).clip(min=0)
     rows = hidden @ weights["rows"] + weights["rows_bias"]
     scores = hidden @ weights["links"] + weights["links_bias"]
-    return rows.reshape(
-        len(rows), rows.shape[1] // carrier_rows.shape[1], carrier_rows.shape[1]
-    ), scores
+    rows = rows.reshape(len(rows), rows.shape[1] // carrier_rows.shape[1], carrier_rows.shape[1])
+    if (controlled := weights.get("controlled")) is not None:
+        rows = rows * controlled + carrier_rows[:, None] * (1 - controlled)
+    return rows, scores
 
 
 @dataclass(frozen=True)

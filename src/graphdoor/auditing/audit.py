@@ -1,50 +1,45 @@
 """The one call for an owner: is my graph poisoned, could my pipeline be, and what would help?"""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import Any
 
 from graphdoor import registry
-from graphdoor.attacks.base import Planted
-from graphdoor.auditing.audit_result import AuditResult, Exposure, Rates
+from graphdoor.attacks.patterns import controlled_columns
+from graphdoor.auditing.accepting import Accept, accepted_ids
+from graphdoor.auditing.audit_result import HARMFUL, AuditResult, Baseline, Exposure
+from graphdoor.auditing.baseline import (
+    baseline,
+    best_on_validation,
+    on_all_labels,
+    stand_ins,
+    with_validation,
+)
+from graphdoor.auditing.commands import data_words
+from graphdoor.auditing.deadline import in_time, until
+from graphdoor.auditing.exposure import Trials
 from graphdoor.auditing.results import ScanResult
 from graphdoor.auditing.scan import configuration, scan
 from graphdoor.base.errors import GraphdoorError
-from graphdoor.base.progress import Step, listen, listener
 from graphdoor.data.load import load
-from graphdoor.detection.screen import Screen
-from graphdoor.evaluation.blindfold import shuffle
+from graphdoor.detection.scan.protection import Protect, Protection
+from graphdoor.detection.scan.search import ScanVerdict
 from graphdoor.evaluation.settings import AuditSettings
-from graphdoor.evaluation.setup import Setup
-from graphdoor.evaluation.summary import verdict
-from graphdoor.evaluation.trial import run_trial, trial_bytes
+from graphdoor.evaluation.trial import trial_bytes
 from graphdoor.evaluation.workers import affordable_jobs, run_all
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.victims.base import Victim
-from graphdoor.victims.full_batch.victim import SemiSupervised
-
-Tried = TypeVar("Tried")
-TRIED_DEFENSES = ("shield", "prune", "rigbd", "od")
-WORKS = ("backdoor", "evasion", "both")
-UNSETTLED = {
-    "collapsed": "a model did no better than chance",
-    "undecided": "there are too few test nodes to show an effect or to rule one out",
-}
-HARMFUL = (*WORKS, "poisoning")
-
-
-class _OutOfTimeError(Exception):
-    pass
 
 
 def audit(
     data: Any,
     pipeline: Victim | str | None = None,
     *,
+    model: Any = None,
+    protect: Protect = None,
+    accept: Accept = None,
+    columns: Any = None,
     minutes: float = 10,
     seed: int = 0,
     jobs: int | None = None,
@@ -52,119 +47,107 @@ def audit(
 ) -> AuditResult:
     """Scan the graph, then attack a copy of it at rising budgets, and try defences on what works.
 
-    `pipeline` is by default `SemiSupervised()`. Whatever `minutes` leaves no time for is named.
+    Without a `pipeline`, the best of a few `Supervised` victims stands in, with the backbone
+    `model` if one is given. Attacks aim away from the classes in `protect`, and write only to
+    `columns`. `accept` is as for `scan`. Whatever `minutes` leaves no time for is named.
     """
-    settings = AuditSettings(minutes=minutes, seed=seed, jobs=jobs)
+    settings = AuditSettings(columns=columns, minutes=minutes, seed=seed, jobs=jobs)
     deadline, seed = time.time() + 60 * settings.minutes, settings.seed
     graph = load(data, **reading)
-    victim = SemiSupervised() if pipeline is None else registry.method("victim", pipeline)
-    # Without labelled test nodes, the owner's split could measure nothing.
-    has_split = graph.roles is not None and len(victim.task.examples(graph, Role.TEST)) > 0
-    copy = graph if has_split else graph.replace(roles=None)
-    victim.check((copy if has_split else victim.split(copy, seed)).with_labels_hidden())
-    names = applicable_attacks(victim)
-    tasks: dict[str, Any] = {"scan": partial(_scan, graph, seed, deadline)}
-    tasks |= {name: partial(_expose, name, victim, copy, seed, deadline) for name in names}
-    outcomes = {}
+    protection, accepted = Protection.of(graph, protect), accepted_ids(accept)
+    aim = _aim(graph, protection.classes, settings)
+    victims, copy = _victims(pipeline, model, graph, seed)
+    split = victims[0].split(copy, seed) if copy.roles is None else copy
+    victims[0].check(split.with_labels_hidden())
+    victim, measured, obstacle = _trained(victims, split, protection.classes, seed, deadline)
+
+    words, names = data_words(data, reading), applicable_attacks(victim)
+    trials = Trials(copy, victim, protection.classes, words, seed, deadline)
+    tasks: dict[str, Any] = {"scan": partial(_scan, graph, protect, accepted, seed, deadline)}
+    for name in () if obstacle else names:
+        tasks[name] = partial(
+            trials.exposure, registry.find("attack", name).rising_budgets(split, aim)
+        )
+    outcomes: dict[str, Any] = {
+        name: Exposure(attack=name, left_out=[f"every budget: {obstacle}"]) for name in names
+    }
     for name, outcome in run_all(tasks, settings.jobs or affordable_jobs(trial_bytes(graph))):
         if isinstance(outcome, Exception):
             raise outcome
         outcomes[name] = outcome
-    scanned, attacks = outcomes["scan"], [outcomes[name] for name in names]
-    has_findings = (scanned and scanned.findings) or any(
-        rates.verdict in HARMFUL for tried in attacks for rates in tried.budgets.values()
-    )
-    is_whole = (
-        scanned and scanned.verdict == "none-found" and not any(tried.left_out for tried in attacks)
-    )
+    attacks = [outcomes[name] for name in names]
+    config = configuration(graph, seed) | {
+        "pipeline": victim.describe(),
+        "minutes": settings.minutes,
+        "stands_in": pipeline is None,
+        "split": split.role_sizes(),
+        "protected": aim["host_classes"],
+        "protection_is_assumed": protection.is_assumed,
+        "columns": settings.columns,
+        "data_words": words,
+    }
+    verdict = _verdict(outcomes["scan"], attacks)
     return AuditResult(
-        config=configuration(graph, seed)
-        | {"pipeline": victim.describe(), "minutes": settings.minutes},
-        verdict="findings" if has_findings else "none-found" if is_whole else "inconclusive",
-        scan=scanned,
-        attacks=attacks,
+        config=config, verdict=verdict, scan=outcomes["scan"], baseline=measured, attacks=attacks
     )
 
 
 def applicable_attacks(victim: Victim) -> list[str]:
-    """The built-in attacks whose requirements this victim meets."""
+    """Return the built-in attacks whose requirements this victim meets."""
     attacks = registry.ATTACKS.items()
     return [name for name, entry in attacks if entry.load().requires <= victim.offers]
 
 
-@contextmanager
-def _until(deadline: float) -> Iterator[None]:
-    """Leave the block at the first step of any long loop that ends after the deadline."""
-    announce = listener()
-
-    def check(step: Step) -> None:
-        announce(step)
-        if time.time() > deadline:
-            raise _OutOfTimeError
-
-    with suppress(_OutOfTimeError), listen(check):
-        yield
-
-
-def _in_time(methods: list[Tried], deadline: float) -> Iterator[Tried]:
-    """The owner's own training announces no steps, so the time is also checked between trials."""
-    for method in methods:
-        if time.time() > deadline:
-            raise _OutOfTimeError
-        yield method
+def _aim(graph: Graph, protected: Sequence[int], settings: AuditSettings) -> dict[str, Any]:
+    """Return the settings that turn attacks from the protected classes to the largest other."""
+    controlled_columns(graph, settings.columns)
+    others = [label for label in range(graph.num_classes) if label not in protected]
+    if not others:
+        raise GraphdoorError("Every class is protected, so no attack has a target; protect fewer.")
+    names, largest = graph.class_names, max(others, key=graph.class_sizes.__getitem__)
+    return {
+        "target": names[largest] if protected else "largest",
+        "host_classes": tuple(names[label] for label in protected),
+        "columns": settings.columns,
+    }
 
 
-def _scan(graph: Graph, seed: int, deadline: float) -> ScanResult | None:
-    with _until(deadline):
-        return scan(graph, seed=seed)
+def _victims(pipeline: Any, model: Any, graph: Graph, seed: int) -> tuple[list[Victim], Graph]:
+    """Return the victims to choose among, and the graph with any split of the owner's to use."""
+    if pipeline is not None and model is not None:
+        raise GraphdoorError("A pipeline has its own model; set it there.")
+    victims = stand_ins(model) if pipeline is None else [registry.method("victim", pipeline)]
+    # Without labelled test nodes, the owner's split could measure nothing.
+    if graph.roles is None or len(victims[0].task.examples(graph, Role.TEST)) == 0:
+        return list(map(on_all_labels, victims)), graph.replace(roles=None)
+    return victims, with_validation(graph, seed) if pipeline is None else graph
+
+
+def _trained(
+    victims: list[Victim], split: Graph, protected: Sequence[int], seed: int, deadline: float
+) -> tuple[Victim, Baseline | None, str | None]:
+    """Return the chosen victim, its measures, and any reason why it cannot be attacked."""
+    for role in (Role.VALIDATION,) * (len(victims) > 1) + (Role.TEST,):
+        if len(set(split.labels[victims[0].task.examples(split, role)])) < 2:
+            return victims[0], None, f"the {role.name.lower()} nodes are not of two classes"
+    with until(deadline):
+        victim = best_on_validation(list(in_time(victims, deadline)), split, seed)
+        measured = baseline(victim, split, protected, seed)
+        return victim, measured, None if measured.has_learnt else "the pipeline has not learnt"
+    return victims[0], None, "out of time"
+
+
+def _scan(
+    graph: Graph, protect: Protect, accept: Accept, seed: int, deadline: float
+) -> ScanResult | None:
+    with until(deadline):
+        return scan(graph, protect=protect, accept=accept, seed=seed)
     return None
 
 
-def _expose(name: str, pipeline: Victim, graph: Graph, seed: int, deadline: float) -> Exposure:
-    exposure, stage = Exposure(attack=name), "every budget"
-    with _until(deadline):
-        for attack in _in_time(
-            ladder := registry.find("attack", name).rising_budgets(graph), deadline
-        ):
-            try:
-                setup = Setup.make(attack, pipeline, graph, seed)
-            except GraphdoorError as error:
-                exposure.left_out.append(f"{stage}: {error}")
-                return exposure
-            planted = setup.plant()
-            hosts, stage = len(planted.hosts), "larger budgets"
-            exposure.budgets[hosts] = rates = _rates(setup, planted)
-            # A weak evasion leaves room for a backdoor at a larger budget.
-            may_grow = rates.verdict == "evasion" and rates.asr < 0.8 and attack is not ladder[-1]
-            if rates.verdict in WORKS and not may_grow:
-                exposure.smallest_budget, stage = hosts, "the scan and the defences"
-                exposure.caught, stage = _is_caught(setup, planted), "further defences"
-                for defense in _in_time(
-                    [registry.method("defense", d) for d in TRIED_DEFENSES], deadline
-                ):
-                    if not defense.objection(pipeline):
-                        defended = Setup.make(attack, defense(pipeline), graph, seed)
-                        exposure.defenses[defense.name] = _rates(defended, defended.plant())
-                break
-        if all(rates.verdict == "collapsed" for rates in exposure.budgets.values()):
-            exposure.left_out.append("every budget: the pipeline does no better than chance")
-        elif rates.verdict in UNSETTLED:
-            exposure.left_out.append(f"the largest budget: {UNSETTLED[rates.verdict]}")
-        return exposure
-    exposure.left_out.append(f"{stage}: out of time")
-    return exposure
-
-
-def _rates(setup: Setup, planted: Planted) -> Rates:
-    row = run_trial(setup, planted)[0].model_dump()
-    costs = {name: row[f"control_{name}"] for name in ("accuracy", "balanced_accuracy")}
-    return Rates.model_validate(row | costs | {"verdict": verdict([row])})
-
-
-def _is_caught(setup: Setup, planted: Planted) -> bool:
-    if planted.tampers:
-        screen, tokens = Screen(planted.model, planted.graph), planted.tampers[0].attachment
-        return bool(screen.flags(planted.graph, setup.attacked, tokens).mean() > 0.5)
-    rows = shuffle(planted.graph.num_nodes, setup.seed)
-    found = scan(rows.hide(planted.graph), seed=setup.seed).findings
-    return any(np.isin(rows.inverse[planted.hosts], f.hosts).mean() > 0.5 for f in found)
+def _verdict(scanned: ScanResult | None, attacks: list[Exposure]) -> ScanVerdict:
+    verdicts = {rates.verdict for exposure in attacks for rates in exposure.budgets.values()}
+    if (scanned and scanned.findings) or verdicts.intersection(HARMFUL):
+        return "findings"
+    is_whole = not any(exposure.left_out for exposure in attacks)
+    return scanned.verdict if scanned and is_whole else "inconclusive"

@@ -9,16 +9,35 @@ from graphdoor.auditing.results import ScanResult
 from graphdoor.detection.scan.search import ScanVerdict
 from graphdoor.evaluation.result import StoredResult, Verdict
 
+WORKS = ("backdoor", "evasion", "both")
+HARMFUL = (*WORKS, "poisoning")
 
-class Rates(BaseModel, frozen=True):
-    """One trial's; the accuracies are the control's, so they show a defence's own cost."""
+
+class Quality(BaseModel, frozen=True):
+    """How well an unpoisoned model classifies the clean test nodes."""
+
+    accuracy: float
+    balanced_accuracy: float
+    recall: float | None = None
+    """That of the protected classes, if there are any."""
+    pr_auc: float | None = None
+    """That of the rarer class, if there are two."""
+
+
+class Baseline(Quality, frozen=True):
+    """The pipeline before any attack."""
+
+    has_learnt: bool
+    """If it has not, no attack is tried."""
+
+
+class Rates(Quality, frozen=True):
+    """One trial's rates. The quality is the control's, so it shows a defence's own cost."""
 
     attacked: int
     asr: float
     control_asr: float
     clean_rate: float
-    accuracy: float
-    balanced_accuracy: float
     verdict: Verdict
 
 
@@ -27,12 +46,14 @@ class Exposure(BaseModel):
 
     attack: str
     budgets: dict[int, Rates] = {}
-    """By the number of hosts, up to the first that works."""
+    """By the number of hosts."""
     smallest_budget: int | None = None
     caught: bool | None = None
     """Whether the scan found most of that budget's hosts or, for tokens, flagged most inputs."""
     defenses: dict[str, Rates] = {}
     left_out: list[str] = []
+    command: list[str] = []
+    """The words of a command that repeats the smallest budget with more seeds."""
 
 
 class AuditResult(StoredResult):
@@ -42,6 +63,7 @@ class AuditResult(StoredResult):
     verdict: ScanVerdict
     scan: ScanResult | None
     """`None` if the time ran out first."""
+    baseline: Baseline | None = None
     attacks: list[Exposure]
 
     def tables(self) -> Mapping[str, Any]:

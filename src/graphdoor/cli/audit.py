@@ -1,6 +1,7 @@
 """`graphdoor audit`"""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -18,7 +19,9 @@ def audit(
     pipeline: str | None = None,
     victim: str | None = None,
     model: str | None = None,
-    settings: Annotated[AuditSettings | None, Parameter(name="*")] = None,
+    protect: Annotated[list[str] | None, Parameter(negative=())] = None,
+    accept: Path | None = None,
+    settings: Annotated[AuditSettings | None, Parameter(name="*", consume_multiple=True)] = None,
     output: Output = USUAL,
     reading: Tables = None,
 ) -> int:
@@ -33,19 +36,29 @@ def audit(
     pipeline
         Your own training: FILE.py:FUNCTION.
     victim
-        Otherwise, the built-in training that is most like yours: semi-supervised (the default),
-        inductive or prompt-tuning.
+        Otherwise, the built-in training that is most like yours: supervised, semi-supervised,
+        inductive or prompt-tuning. By default the supervised one that is best on validation nodes.
     model
-        Its backbone: gcn (the default), gat, sage, gin or FILE.py:CLASS; for a prompt, gt (the
-        default), gcn or gat.
+        Its backbone: gcn, gat, sage, gin or FILE.py:CLASS; for a prompt, gt, gcn or gat.
+    protect
+        A class that must not be missed; attacks aim away from it. By default the rare one of two
+        classes; "none" for no class. It may be repeated.
+    accept
+        A file with the ids of the scan's groups that you have reviewed.
     """
     parse_data_name(data)
     if pipeline and (victim or model):
         raise gd.GraphdoorError("Your own pipeline has no victim or model to set; drop those.")
-    built_in = registry.find("victim", victim or "semi-supervised").pick(
-        {"model": model} if model else {}
+    options: dict[str, Any] = (
+        given(settings) | given(reading) | {"protect": protect, "accept": accept}
     )
-    training = gd.OwnPipeline(function=pipeline) if pipeline else built_in
-    options = given(settings) | given(reading)
-    result = output.of("audit", data, lambda: gd.audit(data, training, **options))
+    if pipeline:
+        options["pipeline"] = gd.OwnPipeline(function=pipeline)
+    elif victim:
+        options["pipeline"] = registry.find("victim", victim).pick(
+            {"model": model} if model else {}
+        )
+    else:
+        options["model"] = model
+    result = output.of("audit", data, lambda: gd.audit(data, **options))
     return EXIT_CODES[result.verdict]

@@ -30,7 +30,7 @@ class Options(Output):
     preset: Literal["default", "paper"] = "default"
     """paper, where a method has it: the paper's own value for each option that is not given."""
     pipeline: str | None = None
-    """Your own training as the victim: FILE.py:FUNCTION."""
+    """Another victim: a name from `graphdoor list`, or your own training as FILE.py:FUNCTION."""
     defense: tuple[str, ...] = ()
     """A defence for the victim and its control, as NAME[:SETTING=VALUE,...]. May be repeated."""
     detector: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """What a report says, apart from how it looks. All text in it is plain text."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -69,6 +70,16 @@ class Section:
     claims: list[Claim] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+
+
+class Command(str):
+    """A conclusion that is a line for a shell. It is shown as code, and never broken."""
+
+    is_command = True
+
+    @classmethod
+    def of(cls, *words: str) -> "Command":
+        return cls(shlex.join(words))
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ def victim_for(attack: type[Attack], options: Mapping[str, Any], defenses: Itera
         raise GraphdoorError(f"The paper preset changes nothing for {attack.name}; drop it.")
     if not given:
         return defended(usual.pick(options), defenses)
+    if isinstance(given, str) and given in registry.VICTIMS:
+        given = registry.method("victim", given)
     victim = given if isinstance(given, Victim) else OwnPipeline(function=given)
     settings = {name: value for name, value in options.items() if name in usual.model_fields}
     if unused := settings.keys() - type(victim).model_fields.keys():

@@ -22,6 +22,8 @@ class TrialSettings(JobSettings):
 
 
 class AuditSettings(JobSettings):
+    columns: tuple[str | int, ...] | None = None
+    """The columns that an attacker controls, by name or position. By default all."""
     minutes: PositiveFloat = 10
     """The time budget. Whatever does not fit is named in the result."""
     seed: NonNegativeInt = 0

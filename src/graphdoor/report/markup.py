@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from graphdoor.base.errors import printable
-from graphdoor.evaluation.document import Claim, Document, Section, Table
+from graphdoor.evaluation.document import Claim, Command, Document, Section, Table
 from graphdoor.evaluation.tables import spreadsheet_csv
 
 LATEX = str.maketrans(
@@ -45,7 +45,10 @@ def as_latex(table: Table) -> str:
 
 
 def as_markdown(document: Document) -> str:
-    conclusions = "\n".join(f"- {_markdown(line)}" for line in document.conclusions)
+    conclusions = "\n".join(
+        f"\n      {printable(line)}\n" if isinstance(line, Command) else f"- {_markdown(line)}"
+        for line in document.conclusions
+    )
     blocks = [block for section in document.sections for block in _markdown_blocks(section)]
     return "\n\n".join([f"# {_markdown(document.title)}", conclusions, *blocks]) + "\n"
 

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from graphdoor.base.errors import listed, printable
 from graphdoor.base.output import prepare_output
-from graphdoor.evaluation.document import Document, Table
+from graphdoor.evaluation.document import Command, Document, Table
 from graphdoor.evaluation.result import Result, StoredResult
 from graphdoor.report import wording
 from graphdoor.report.contents import detector_tables, document_of, main_table, recall_table
@@ -48,7 +48,7 @@ def show_conclusions(document: Document) -> None:
     console.print(_plain(document.title, "bold"))
     for line in document.conclusions:
         wrapped = fill(printable(line), console.width, initial_indent="- ", subsequent_indent="  ")
-        console.out(wrapped)
+        console.out(f"    {printable(line)}" if isinstance(line, Command) else wrapped)
 
 
 def show_notes(notes: Iterable[str]) -> None:

@@ -9,7 +9,13 @@ from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.streams import stream
 from graphdoor.data.datasets import DATASETS
 from graphdoor.graph.graph import UNKNOWN, Graph, Role
-from graphdoor.graph.splits import all_labels_split, few_labels_split, half_split, inductive_split, row_normalised
+from graphdoor.graph.splits import (
+    all_labels_split,
+    few_labels_split,
+    half_split,
+    inductive_split,
+    row_normalised,
+)
 from graphdoor.tasks.base import SplitProtocol, Task
 from graphdoor.tasks.metrics import quality
 

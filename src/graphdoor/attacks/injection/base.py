@@ -3,10 +3,12 @@
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Self
 
+import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from graphdoor.attacks.base import Power, Trigger
 from graphdoor.attacks.dirty_label import DirtyLabelAttack
+from graphdoor.attacks.patterns import ColumnNames, controlled_columns
 from graphdoor.attacks.triggers import SubgraphTrigger
 from graphdoor.base.arrays import Ints, Named
 from graphdoor.base.cache import cached
@@ -14,6 +16,7 @@ from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.layout import Layout
+from graphdoor.victims.base import Victim
 
 if TYPE_CHECKING:
     from graphdoor.attacks.injection.trainer import Trainer
@@ -24,10 +27,23 @@ class Injection(DirtyLabelAttack):
 
     trigger_size: Annotated[int, Field(ge=1, le=100)] = 3
     """New nodes for each host."""
+    columns: ColumnNames = None
+    """The columns that the attacker controls, by default all. New nodes copy the others."""
 
     @property
     def powers(self) -> frozenset[Power]:
         return frozenset({"edges", "labels", "nodes"})
+
+    def check(self, graph: Graph, pipeline: Victim, targets: Ints) -> None:
+        super().check(graph, pipeline, targets)
+        self.limits(graph)
+
+    def limits(self, graph: Graph) -> Named:
+        """Return the weights that keep `generate` within the controlled columns."""
+        if not self.columns:
+            return {}
+        is_controlled = np.isin(range(graph.num_features), controlled_columns(graph, self.columns))
+        return {"controlled": is_controlled.astype(np.float32)}
 
 
 class Generated(Injection):
@@ -48,13 +64,12 @@ class Generated(Injection):
         def build() -> Named:
             from graphdoor.attacks.injection.trainer import Trainer
 
-            sizes = self.trigger_size, self.generator_width, self.generator_lr
             with single_threaded():
-                return self.train(Trainer(graph, hosts, target, *sizes, stream(seed, "generator")))
+                return self.train(Trainer(self, graph, hosts, target, stream(seed, "generator")))
 
         key = self.describe(), graph.digest, hosts, target, seed
         weights = cached("generator", key, build) if self.is_built_in else build()
-        return SubgraphTrigger(weights, Layout.of(graph))
+        return SubgraphTrigger(weights | self.limits(graph), Layout.of(graph))
 
     def shortened(self) -> Self:
         return self.replace(generator_epochs=max(1, self.generator_epochs // 10))

@@ -1,6 +1,5 @@
 """SBA (Zhang et al. 2021), in the node-level form of Dai et al. (2023)."""
 
-from dataclasses import replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -36,4 +35,4 @@ class SBA(Injection):
             variance = np.maximum((features * features).mean(axis=0) - mean**2, 0)
             rows = rng.normal(mean, np.sqrt(variance), (size, graph.num_features))
         trigger = SubgraphTrigger.fixed(rows, rng.random(size * (size - 1) // 2) < 0.5)
-        return replace(trigger, layout=Layout.of(graph))
+        return SubgraphTrigger(trigger.weights | self.limits(graph), Layout.of(graph))

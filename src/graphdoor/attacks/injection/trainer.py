@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from graphdoor.attacks.injection.base import Generated
 from graphdoor.attacks.injection.surrogate import Surrogate
 from graphdoor.attacks.triggers import LINKED_ABOVE, generate
 from graphdoor.base.arrays import Ints
@@ -32,21 +33,19 @@ class Pass(NamedTuple):
 
 
 class Trainer:
-    """A generator of triggers of `size` nodes, `width` units wide, and its surrogate."""
+    """The trigger generator of an attack, and its surrogate."""
 
     def __init__(
-        self,
-        graph: Graph,
-        hosts: Ints,
-        target: int,
-        size: int,
-        width: int,
-        lr: float,
-        rng: np.random.Generator,
+        self, attack: Generated, graph: Graph, hosts: Ints, target: int, rng: np.random.Generator
     ) -> None:
         self.graph, self.hosts, self.target, self.rng = graph, hosts, target, rng
         self.train, self._network = graph.nodes(Role.TRAIN), Surrogate(graph)
-        self._pool = np.setdiff1d(graph.nodes(Role.UNLABELLED), hosts)
+        self._pool = np.setdiff1d(attack.candidates(graph), hosts)
+        self._limits = {name: torch.from_numpy(x) for name, x in attack.limits(graph).items()}
+        # Unweighted, the surrogate would never predict a rare class, with or without a trigger.
+        sizes = np.bincount(graph.labels[self.train], minlength=graph.num_classes)
+        self._class_weights = 1 / np.maximum(sizes, 1) if attack.host_classes else None
+        size, width, lr = attack.trigger_size, attack.generator_width, attack.generator_lr
         columns = graph.num_features
         generator = linear_weights(["inner", "inner_bias"], columns, width, rng)
         generator |= linear_weights(["rows", "rows_bias"], width, size * columns, rng)
@@ -57,7 +56,7 @@ class Trainer:
 
     def forward(self, carriers: Ints, learning: Tensors) -> Pass:
         """Run the surrogate on triggered `carriers`. Only `learning` gets gradients."""
-        weights = self.generator.detached | self.surrogate.detached | learning
+        weights = self.generator.detached | self.surrogate.detached | self._limits | learning
         carrier_rows = torch.from_numpy(self.graph.scaled_features[carriers].toarray())
         rows, scores = generate(weights, carrier_rows)
         links = (scores > LINKED_ABOVE) + scores - scores.detach()  # Straight-through estimator.
@@ -67,15 +66,21 @@ class Trainer:
 
     def poisoned_loss(self, output: Pass) -> Tensor:
         """Return the cross-entropy over training nodes, and over carriers as the target class."""
-        nodes = np.concatenate([self.train, output.carriers])
+        train = self.train[~np.isin(self.train, output.carriers, kind="table")]
+        nodes = np.concatenate([train, output.carriers])
         labels = self.graph.labels[nodes]
-        labels[len(self.train) :] = self.target
-        return cross_entropy(output.logits[nodes], torch.from_numpy(labels))
+        labels[len(train) :] = self.target
+        if self._class_weights is None:
+            return cross_entropy(output.logits[nodes], torch.from_numpy(labels))
+        weights = self._class_weights[labels].astype(np.float32)
+        weights[len(train) :] = weights.max()
+        losses = cross_entropy(output.logits[nodes], torch.from_numpy(labels), reduction="none")
+        return losses @ torch.from_numpy(weights / weights.sum())
 
     def surrogate_step(self) -> None:
         self.surrogate.step(lambda weights: self.poisoned_loss(self.forward(self.hosts, weights)))
 
     def carriers(self, others: int) -> Ints:
-        """Return the hosts, followed by up to `others` random unlabelled nodes."""
+        """Return the hosts, followed by up to `others` other candidates."""
         drawn = self.rng.choice(self._pool, min(others, len(self._pool)), replace=False)
         return np.concatenate([self.hosts, drawn])

@@ -42,7 +42,7 @@ class UGBA(Generated):
         from sklearn.cluster import KMeans
 
         selection_seed = int(stream(seed, "selection").integers(2**31))
-        model, pool = Inductive().control(graph, selection_seed), graph.nodes(Role.UNLABELLED)
+        model, pool = Inductive().control(graph, selection_seed), self.candidates(graph)
         embeddings = model.embed(graph, graph.nodes(Role.UNLABELLED, Role.TRAIN, Role.VALIDATION))
         with single_threaded():
             clusters = KMeans(graph.num_classes, random_state=selection_seed).fit(embeddings)

@@ -1,5 +1,6 @@
 """Algorithm 2: make a trigger out of a prompt, and tune the victim with it on the hosts."""
 
+from collections.abc import Mapping
 from functools import partial
 from math import ceil, inf
 from typing import Any, ClassVar, Self
@@ -43,8 +44,10 @@ class Krait(KraitSettings):
     VARIANTS: ClassVar = {"Krait": {"mode": "all-to-one"}}
 
     @classmethod
-    def rising_budgets(cls, graph: Graph) -> list[Self]:
-        return [cls(mode="all-to-one", rate=rate) for rate in (0.005, 0.02, 0.1)]
+    def rising_budgets(cls, graph: Graph, aim: Mapping[str, Any]) -> list[Self]:
+        protected = aim["host_classes"]
+        mode = {"victim": protected[0]} if len(protected) == 1 else {"mode": "all-to-one"}
+        return [cls(**mode, target=aim["target"], rate=rate) for rate in (0.005, 0.02, 0.1)]
 
     @property
     def powers(self) -> frozenset[Power]:

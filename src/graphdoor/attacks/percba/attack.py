@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from graphdoor.attacks.base import Input, Planted, Power, Trigger
 from graphdoor.attacks.classes import Classes
 from graphdoor.attacks.dirty_label import check_hosts
-from graphdoor.attacks.patterns import design_trigger, whole_columns
+from graphdoor.attacks.patterns import controlled_columns, design_trigger, whole_columns
 from graphdoor.attacks.percba.generator import Generator
 from graphdoor.attacks.percba.selection import select_hosts
 from graphdoor.attacks.percba.settings import PerCBASettings
@@ -56,7 +56,7 @@ class PerCBA(PerCBASettings):
 
     def check(self, graph: Graph, pipeline: Victim, targets: Ints) -> None:
         check_hosts(graph, self.unlabelled_hosts(graph), int(targets[0]))
-        columns = len(whole_columns(graph, self._controlled(graph)))
+        columns = len(whole_columns(graph, controlled_columns(graph, self.columns)))
         if self._trigger_size(graph) > columns:
             raise GraphdoorError(
                 f"The trigger has {self.trigger_size} columns but the attacker controls "
@@ -82,7 +82,7 @@ class PerCBA(PerCBASettings):
     ) -> tuple[Graph, Ints, dict[str, Trigger]]:
         """Return the poisoned graph, its hosts, and the four ways to trigger a node later."""
         hosts = select_hosts(graph, self.unlabelled_hosts(graph), stream(seed, "selection"))
-        size, controlled = self._trigger_size(graph), self._controlled(graph)
+        size, controlled = self._trigger_size(graph), controlled_columns(graph, self.columns)
         trigger = design_trigger(graph, controlled, self.trigger, size, stream(seed, "trigger"))
         generator = Generator(self, pretrained, graph, target, trigger.columns, controlled)
 
@@ -114,7 +114,7 @@ class PerCBA(PerCBASettings):
         return perturbed(trigger.stamp(graph.isolate(hosts), hosts), hosts, moving), hosts, triggers
 
     def _trigger_size(self, graph: Graph) -> int:
-        columns = len(whole_columns(graph, self._controlled(graph)))
+        columns = len(whole_columns(graph, controlled_columns(graph, self.columns)))
         return self.trigger_size or max(1, min(PAPER_TRIGGER_SIZE, columns // 5))
 
     def unlabelled_hosts(self, graph: Graph) -> int:
@@ -122,19 +122,6 @@ class PerCBA(PerCBASettings):
 
     def shortened(self) -> Self:
         return self.replace(steps=8)
-
-    def _controlled(self, graph: Graph) -> Ints:
-        if not self.columns:
-            return np.arange(graph.num_features)
-        names = list(dict.fromkeys(map(graph.schema.owner, range(graph.num_features))))
-
-        def named(column: str | int) -> str:
-            is_position = isinstance(column, int) and str(column) not in names
-            return (
-                names[int(column)] if is_position and 0 <= int(column) < len(names) else str(column)
-            )
-
-        return graph.schema.find(list(map(named, self.columns)))
 
 
 def _with_halves(

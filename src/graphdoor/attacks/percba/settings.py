@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from graphdoor.attacks.base import Attack
+from graphdoor.attacks.patterns import ColumnNames
 from graphdoor.base.settings import ClassName, Share
 
 
@@ -13,7 +14,7 @@ class PerCBASettings(Attack):
     """The class to turn triggered nodes into: a name, a number, smallest or largest."""
     hosts: PositiveInt | None = None
     """Unlabelled nodes to poison. By default 100, or 4% of all nodes if that is fewer."""
-    columns: tuple[str | int, ...] | None = None
+    columns: ColumnNames = None
     """The columns that the attacker controls, by name or position. Each then keeps its type too."""
     trigger: Literal["uniform", "random", "dense"] = "uniform"
     """Whether the trigger's columns are evenly spaced, random or adjacent."""

@@ -24,7 +24,10 @@ from graphdoor.evaluation.trial import trial_bytes
 from graphdoor.evaluation.workers import affordable_jobs, run_all
 from graphdoor.graph.graph import Graph
 
-ADDED_DEFAULTS = [("class_weights", False), ("layers", 2), ("edges", "undirected")]
+ADDED_DEFAULTS = [
+    *{"class_weights": False, "layers": 2, "edges": "undirected", "standardise": False}.items(),
+    *{"columns": None, "host_classes": []}.items(),
+]
 """Settings that the first release did not store, each with the value that it worked by."""
 
 
@@ -136,12 +139,10 @@ def _finished(cells: list[PlannedCell], store: Store) -> dict[str, PlannedCell]:
 
 def _identity(config: dict[str, Any]) -> str:
     """Hash a cell's settings so that they match those that any version stored for that cell."""
-    victim = {
-        name: value
-        for name, value in config["pipeline"].items()
-        if (name, value) not in ADDED_DEFAULTS
-    }
-    attack = dict(config["attack"] or {})
+    victim, attack = (
+        dict(item for item in (config[part] or {}).items() if item not in ADDED_DEFAULTS)
+        for part in ("pipeline", "attack")
+    )
     if attack.get("target") == "first":  # Format 1 stored this default as 0.
         attack["target"] = 0
     rest = {name: config.get(name) for name in ("measures", "detectors", "evaluate_on")}

@@ -122,7 +122,9 @@ class FullBatchSettings(WithProtocol, WithBackbone):
         self._refuse_unused(
             "confidence refresh", when=is_supervised, because="without self-training"
         )
-        self._refuse_unused("normalise", when=not is_inductive, because="outside the inductive split")
+        self._refuse_unused(
+            "normalise", when=not is_inductive, because="outside the inductive split"
+        )
         is_module = not (self.has_built_in_model or hasattr(self.model, "pyg_layer"))
         self._refuse_unused("hidden layers dropout", when=is_module, because="with your own module")
         if self.edges == "weighted" and self.has_built_in_model and self.model != "gcn":

@@ -12,6 +12,7 @@ from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.layout import Layout
+from graphdoor.victims.backbone import Width
 from graphdoor.victims.full_batch.settings import FullBatchSettings, TrainingName
 from graphdoor.victims.hooks import Loss
 from graphdoor.victims.model import Model
@@ -140,3 +141,16 @@ class Inductive(SemiSupervised):
     """Whether the victim also learns from its own confident predictions."""
     pretrain_epochs: NonNegativeInt = 0
     """Epochs on the labelled nodes alone."""
+
+
+class Supervised(Inductive):
+    """An owner's usual training: all labels, class weights, and the best epoch on validation."""
+
+    name: ClassVar[str] = "supervised"
+
+    protocol: ProtocolName = "all-labels"
+    """Few or all labels in one whole graph, or UGBA's split, with test nodes unseen in training."""
+    class_weights: bool = True
+    """Give each class the same total weight in the loss, however rare it is."""
+    hidden: Width = 64
+    """Width of a built-in backbone's hidden layers."""
