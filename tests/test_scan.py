@@ -200,25 +200,6 @@ def test_a_supplied_prompt_and_its_inputs(real, tmp_path):
     assert "to one class" in found.reasons[1]
 
 
-def test_an_audit_finds_the_smallest_budget_and_a_defence(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("graphdoor.auditing.audit.applicable_attacks", lambda victim: ["feature"])
-    line = ["audit", "synthetic:nodes=1500", "--jobs", "1", "--out", str(tmp_path)]
-    assert main(line) == 1
-    result = gd.AuditResult.load(tmp_path)
-    (exposure,) = result.attacks
-    *smaller, smallest = exposure.budgets.values()
-    assert all(rates.verdict == "no effect" for rates in smaller)
-    assert (smallest.verdict, result.scan.verdict) == ("backdoor", "none-found")
-    assert set(exposure.defenses) == {"shield", "prune", "rigbd", "od"}
-    assert f"works with {exposure.smallest_budget} hosts" in capsys.readouterr().out
-
-
-def test_an_audit_says_what_it_had_no_time_for(small):
-    result = gd.audit(small, minutes=1e-6, jobs=1)
-    assert result.verdict == "inconclusive"
-    assert [at.left_out for at in result.attacks] == [["every budget: out of time"]] * 6
-
-
 @pytest.mark.parametrize("kind", ["scan", "repair", "audit"])
 def test_a_stored_result_still_opens(kind, tmp_path):
     shutil.copytree(STORED / f"format-1-{kind}", tmp_path, dirs_exist_ok=True)

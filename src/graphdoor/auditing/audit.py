@@ -61,21 +61,14 @@ def audit(
     victims[0].check(split.with_labels_hidden())
     victim, measured, obstacle = _trained(victims, split, protection.classes, seed, deadline)
 
-    words, names = data_words(data, reading), applicable_attacks(victim)
-    trials = Trials(copy, victim, protection.classes, words, seed, deadline)
-    tasks: dict[str, Any] = {"scan": partial(_scan, graph, protect, accepted, seed, deadline)}
-    for name in () if obstacle else names:
-        tasks[name] = partial(
-            trials.exposure, registry.find("attack", name).rising_budgets(split, aim)
-        )
-    outcomes: dict[str, Any] = {
-        name: Exposure(attack=name, left_out=[f"every budget: {obstacle}"]) for name in names
+    words, jobs = data_words(data, reading), settings.jobs or affordable_jobs(trial_bytes(graph))
+    ladders = {
+        name: registry.find("attack", name).rising_budgets(split, aim)
+        for name in applicable_attacks(victim)
     }
-    for name, outcome in run_all(tasks, settings.jobs or affordable_jobs(trial_bytes(graph))):
-        if isinstance(outcome, Exception):
-            raise outcome
-        outcomes[name] = outcome
-    attacks = [outcomes[name] for name in names]
+    trials = Trials(copy, victim, protection.classes, words, seed, deadline)
+    scan_task = partial(_scan, graph, protect, accepted, seed, deadline)
+    scanned, attacks = _run(scan_task, trials, ladders, obstacle, jobs)
     config = configuration(graph, seed) | {
         "pipeline": victim.describe(),
         "minutes": settings.minutes,
@@ -86,9 +79,9 @@ def audit(
         "columns": settings.columns,
         "data_words": words,
     }
-    verdict = _verdict(outcomes["scan"], attacks)
+    verdict = _verdict(scanned, attacks)
     return AuditResult(
-        config=config, verdict=verdict, scan=outcomes["scan"], baseline=measured, attacks=attacks
+        config=config, verdict=verdict, scan=scanned, baseline=measured, attacks=attacks
     )
 
 
@@ -135,6 +128,23 @@ def _trained(
         measured = baseline(victim, split, protected, seed)
         return victim, measured, None if measured.has_learnt else "the pipeline has not learnt"
     return victims[0], None, "out of time"
+
+
+def _run(
+    scan_task: Any, trials: Trials, ladders: dict[str, Any], obstacle: str | None, jobs: int
+) -> tuple[ScanResult | None, list[Exposure]]:
+    """Do the work in order of importance, so that a lack of time costs the least."""
+    left_out = [f"every budget: {obstacle}"] if obstacle else []
+    done: dict[str, Any] = {name: Exposure(attack=name, left_out=left_out) for name in ladders}
+    tasks, names = {"scan": scan_task}, [] if obstacle else list(ladders)
+    for stage in (trials.climb, trials.defend, trials.extend):
+        tasks |= {name: partial(stage, ladders[name], done[name]) for name in names}
+        for name, outcome in run_all(tasks, jobs):
+            if isinstance(outcome, Exception):
+                raise outcome
+            done[name] = outcome
+        tasks, names = {}, [name for name in names if done[name].smallest_budget]
+    return done["scan"], [done[name] for name in ladders]
 
 
 def _scan(

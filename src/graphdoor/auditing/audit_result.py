@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from graphdoor.auditing.results import ScanResult
 from graphdoor.detection.scan.search import ScanVerdict
@@ -48,6 +48,8 @@ class Exposure(BaseModel):
     budgets: dict[int, Rates] = {}
     """By the number of hosts."""
     smallest_budget: int | None = None
+    step: int = Field(default=0, exclude=True)
+    """The position of that budget among those tried, while the audit runs."""
     caught: bool | None = None
     """Whether the scan found most of that budget's hosts or, for tokens, flagged most inputs."""
     defenses: dict[str, Rates] = {}

@@ -41,43 +41,62 @@ class Trials:
     seed: int
     deadline: float
 
-    def exposure(self, ladder: list[Attack]) -> Exposure:
-        """Try one attack at these budgets, and the scan and defences at the least that works."""
-        exposure, stage = Exposure(attack=ladder[0].name), "every budget"
+    def climb(self, ladder: list[Attack], exposure: Exposure) -> Exposure:
+        """Try rising budgets until one works."""
         with until(self.deadline):
             for attack in in_time(ladder, self.deadline):
-                try:
-                    setup = Setup.make(attack, self.victim, self.graph, self.seed)
-                except GraphdoorError as error:
-                    exposure.left_out.append(f"{stage}: {error}")
+                if (hosts := self._try(attack, exposure)) is None:
                     return exposure
-                planted = setup.plant()
-                hosts, rates = len(planted.hosts), self._rates(setup, planted)
-                exposure.budgets[hosts] = rates
+                rates = exposure.budgets[hosts]
                 # A weak evasion leaves room for a backdoor at a larger budget.
                 is_weak = rates.verdict == "evasion" and rates.asr < 0.8 and attack != ladder[-1]
-                if rates.verdict in WORKS and not is_weak and not exposure.smallest_budget:
-                    exposure.smallest_budget, stage = hosts, "the scan and the defences"
+                if rates.verdict in WORKS and not is_weak:
+                    exposure.smallest_budget, exposure.step = hosts, ladder.index(attack)
                     exposure.command = run_words(attack, self.victim, self.data)
-                    exposure.caught, stage = self._is_caught(setup, planted), "further defences"
-                    self._defend(attack, exposure)
-                stage = "larger budgets"
-            if rates.verdict in UNSETTLED and not exposure.smallest_budget:
+                    return exposure
+            if rates.verdict in UNSETTLED:
                 exposure.left_out.append(f"the largest budget: {UNSETTLED[rates.verdict]}")
+            return exposure
+        exposure.left_out.append(f"{_untried(exposure)}: out of time")
+        return exposure
+
+    def defend(self, ladder: list[Attack], exposure: Exposure) -> Exposure:
+        """Try the defences, and then the scan, on the smallest budget that works."""
+        attack, stage = ladder[exposure.step], "the defences and the scan"
+        with until(self.deadline):
+            for name in in_time(TRIED_DEFENSES, self.deadline):
+                defense = registry.find("defense", name).pick({"protect": self._protect})
+                if not defense.objection(self.victim):
+                    setup = Setup.make(attack, defense(self.victim), self.graph, self.seed)
+                    exposure.defenses[name] = self._rates(setup, setup.plant())
+                stage = "further defences and the scan"
+            setup, stage = Setup.make(attack, self.victim, self.graph, self.seed), "the scan"
+            exposure.caught = self._is_caught(setup, setup.plant())
             return exposure
         exposure.left_out.append(f"{stage}: out of time")
         return exposure
 
+    def extend(self, ladder: list[Attack], exposure: Exposure) -> Exposure:
+        """Try the larger budgets too, for the chart, as far as the time allows."""
+        with until(self.deadline):
+            for attack in in_time(ladder[exposure.step + 1 :], self.deadline):
+                self._try(attack, exposure)
+        return exposure
+
+    def _try(self, attack: Attack, exposure: Exposure) -> int | None:
+        """Record one trial and return its number of hosts, or `None` if it cannot be run."""
+        try:
+            setup = Setup.make(attack, self.victim, self.graph, self.seed)
+        except GraphdoorError as error:
+            exposure.left_out.append(f"{_untried(exposure)}: {error}")
+            return None
+        planted = setup.plant()
+        exposure.budgets[len(planted.hosts)] = self._rates(setup, planted)
+        return len(planted.hosts)
+
     @property
     def _protect(self) -> Protect:
         return tuple(self.graph.class_names[label] for label in self.protected) or "none"
-
-    def _defend(self, attack: Attack, exposure: Exposure) -> None:
-        for name in in_time(TRIED_DEFENSES, self.deadline):
-            defense = registry.find("defense", name).pick({"protect": self._protect})
-            if not defense.objection(self.victim):
-                setup = Setup.make(attack, defense(self.victim), self.graph, self.seed)
-                exposure.defenses[name] = self._rates(setup, setup.plant())
 
     def _rates(self, setup: Setup, planted: Planted) -> Rates:
         row: dict[str, Any] = run_trial(setup, planted)[0].model_dump()
@@ -94,3 +113,7 @@ class Trials:
         found = scan(rows.hide(planted.graph), protect=self._protect, seed=self.seed).findings
         hosts = rows.inverse[planted.hosts]
         return any(np.isin(hosts, finding.hosts).mean() > 0.5 for finding in found)
+
+
+def _untried(exposure: Exposure) -> str:
+    return "larger budgets" if exposure.budgets else "every budget"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,9 +10,9 @@ import numpy as np
 from graphdoor.base.arrays import Floats, Ints, Mask, Named
 from graphdoor.base.cache import cached
 from graphdoor.defenses.base import Defense
+from graphdoor.defenses.screening import Screening
 from graphdoor.defenses.shield_memory import Memory
 from graphdoor.detection.scan.envelope import MEASURES
-from graphdoor.detection.scan.rules.known_rows import KnownRows
 from graphdoor.detection.scan.search import search
 from graphdoor.graph.graph import UNKNOWN, Graph
 from graphdoor.victims.subgraphs import Subgraphs
@@ -50,43 +51,34 @@ class Shield(Defense):
         return graph.with_labels(memory.hosts, UNKNOWN)
 
     def on_graph(self, graph: Graph, rng: np.random.Generator) -> Graph:
-        graph, is_flagged = self._screened(graph)
-        return graph.isolate(np.flatnonzero(is_flagged)) if is_flagged.any() else graph
+        if not self.memory:
+            return graph
+        screening = self._screening(graph)
+        flagged = np.flatnonzero(screening.is_flagged)
+        return screening.erased.isolate(flagged) if len(flagged) else screening.erased
 
     def on_predictions(
         self, probabilities: Floats, graph: Graph, nodes: Ints, predict: Callable[[Graph], Floats]
     ) -> Floats:
         """A flagged node still hears its ordinary neighbours, and a protected answer stands."""
-        erased, is_flagged = self._screened(graph)
-        if erased is graph and not is_flagged.any():
+        if not self.memory or (screening := self._screening(graph)).is_idle:
             return probabilities
-        if is_flagged[nodes].any():
-            edges = erased.edges
-            heard = erased.with_edges(~(is_flagged[edges.sources] & is_flagged[edges.targets]))
-            probabilities = np.where(is_flagged[nodes, None], predict(heard), probabilities)
-        if len(protected := Memory.from_arrays(self.memory, graph.schema).protected):
-            unscreened = predict(graph)
-            stands = np.isin(unscreened.argmax(axis=1), protected)
-            probabilities = np.where(stands[:, None], unscreened, probabilities)
-        return probabilities
+        erased, unscreened = screening.erased, cache(lambda: predict(graph))
+
+        def heard() -> Floats:
+            is_cut = np.logical_and(*screening.is_flagged[erased.edges.as_pairs()])
+            if erased is graph and not is_cut.any():
+                return unscreened()
+            return predict(erased.with_edges(~is_cut))
+
+        return screening.combined(probabilities, nodes, heard, unscreened)
 
     def flags(self, graph: Graph) -> Mask:
-        """The nodes that are unusual, or like the nodes that carried a trigger in training."""
-        return self._screened(graph)[1]
+        """Mark the nodes that are unusual, or like the nodes that were a trigger in training."""
+        return self._screening(graph).is_flagged if self.memory else np.zeros(graph.num_nodes, bool)
 
-    def _screened(self, graph: Graph) -> tuple[Graph, Mask]:
-        """The graph without the known feature triggers, and its flagged nodes."""
-        is_flagged = np.zeros(graph.num_nodes, bool)
-        if not self.memory:
-            return graph, is_flagged
-        memory = Memory.from_arrays(self.memory, graph.schema)
-        for trigger in memory.triggers:
-            carriers = trigger.carriers(graph)
-            if isinstance(trigger, KnownRows):
-                is_flagged[carriers] = True
-            elif len(carriers):
-                graph = trigger.erased(graph, carriers)
-        return graph, is_flagged | memory.unusual(graph)
+    def _screening(self, graph: Graph) -> Screening:
+        return Screening.of(Memory.from_arrays(self.memory, graph.schema), graph)
 
     def refuses(self, subgraphs: Subgraphs) -> Mask:
         """Whoever attached rows to an input may have changed its label too."""

@@ -64,8 +64,9 @@ class Memory:
         )
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, columns: Columns) -> Self:
-        arrays = arrays if "protected" in arrays else _upgraded(arrays, columns)
+    def from_arrays(cls, arrays: Arrays, columns: Columns | None = None) -> Self:
+        """Rebuild it. One of format 1 needs the `columns` of its graph."""
+        arrays = _upgraded(arrays, columns) if columns and "protected" not in arrays else arrays
         parts: dict[str, dict[str, Any]] = {}
         for name in sorted(name for name in arrays if "." in name):
             trigger, _, field = name.partition(".")

@@ -1,6 +1,6 @@
 """Checked copies of the arrays that a graph is made from, whichever library holds them."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -130,8 +130,9 @@ def sparse_matrix(name: str, values: Any, dtype: Any = np.float32) -> Sparse:
             raise ValueError(f"their type is {array.dtype}")
         with np.errstate(over="ignore"):
             # For dense input, SciPy would take None for 0, and refuse half precision.
-            numbers: Any = array if issparse(array) else array.astype(dtype, copy=False)
-            matrix: Sparse = csr_array(numbers, dtype=dtype, copy=True)
+            if not issparse(array):
+                return _compressed(array.astype(dtype, copy=False))
+            matrix: Sparse = csr_array(cast("Any", array), dtype=dtype, copy=True)
         matrix.check_format()
     except (TypeError, ValueError) as error:
         raise GraphdoorError(f"The {name} are no matrix of numbers ({error}); give one.") from error
@@ -139,6 +140,17 @@ def sparse_matrix(name: str, values: Any, dtype: Any = np.float32) -> Sparse:
     if not matrix.data.all():
         matrix.eliminate_zeros()
     return matrix
+
+
+def _compressed(dense: Any) -> Sparse:
+    """Convert a dense matrix, several times faster than SciPy, which goes through coordinates."""
+    places, width = np.flatnonzero(dense != 0), dense.shape[1]
+    starts = np.searchsorted(places, width * np.arange(len(dense) + 1))
+    columns = places - np.repeat(width * np.arange(len(dense)), np.diff(starts))
+    index = np.int32 if max(len(places), *dense.shape) < 2**31 else np.int64
+    return csr_array(
+        (dense.ravel()[places], columns.astype(index), starts.astype(index)), dense.shape
+    )
 
 
 def check_finite(name: str, matrix: Sparse) -> None:

@@ -97,6 +97,11 @@ class Columns:
             raise unknown_name("column", name, dict.fromkeys(wholes))
         return np.flatnonzero([bool(wanted & {*pair}) for pair in zip(owners, wholes, strict=True)])
 
+    def sources(self, column: int) -> set[str]:
+        """Return the names that the table's column behind this one may have."""
+        name = self.owner(column)
+        return {name, _without_index(name), name.removesuffix(IS_MISSING)}
+
     def owner(self, column: int) -> str:
         """Return the name of the table's column that this feature comes from."""
         name = self.names[column]

@@ -65,6 +65,15 @@ class Graph(GraphContents):
         parts |= {"ids": np.arange(size)} if ids is None else checked(ids=ids)
         return object.__new__(cls)._set(parts | checked(roles=roles, name=name, notes=notes))
 
+    @classmethod
+    def without_edges(cls, features: Any, class_names: Sequence[str]) -> Self:
+        """Make a graph of unlabelled, isolated nodes."""
+        parts = checked(features=features, class_names=class_names)
+        size = parts["features"].shape[0]
+        parts |= {"labels": np.full(size, UNKNOWN), "ids": np.arange(size)}
+        parts["adjacency"] = csr_array((size, size), dtype=np.float32)
+        return object.__new__(cls)._set(parts)
+
     def with_labels_hidden(self) -> Self:
         """Return the graph as victims and attackers see it: with training and validation labels."""
         visible = self.nodes(Role.TRAIN, Role.VALIDATION)

@@ -149,13 +149,18 @@ def _risk_lines(rank: int, exposure: Exposure, config: dict[str, Any]) -> list[s
 
 def _best_defense(exposure: Exposure, plain: Rates) -> str | None:
     helpful = {
-        name: rates.asr + cost
+        name: _worst(rates) + cost
         for name, rates in exposure.defenses.items()
         if (cost := _cost(rates, plain)) <= MOST_COST
         and rates.verdict != "collapsed"
-        and rates.asr <= plain.asr - 0.1
+        and _worst(rates) <= _worst(plain) - 0.1
     }
     return min(helpful, key=helpful.__getitem__, default=None)
+
+
+def _worst(rates: Rates) -> float:
+    """An attacker who finds that poison does not help does without it."""
+    return max(rates.asr, rates.control_asr)
 
 
 def _changes(defended: Rates, plain: Rates) -> dict[str, float]:

@@ -107,7 +107,10 @@ class Model(ABC):
 
     def stored_arrays(self) -> Named:
         """Return all the arrays that the model is made of, except its defences' memories."""
-        raise self._lacking("Storing a model", Capability.GRADIENTS)
+        raise GraphdoorError(
+            "Your own pipeline's model is code, which is never stored; save its weights yourself, "
+            "and its shield with gd.Guard.fit(data).save(path)."
+        )
 
     @abstractmethod
     def _predictor(self, graph: Graph, nodes: Ints) -> Callable[[], Floats]:
@@ -135,7 +138,7 @@ class Model(ABC):
         return counts / votes
 
     def _inputs(self, data: Any, nodes: Any) -> tuple[Graph, Ints]:
-        graph = as_graph(data)
+        graph = as_graph(data, self.layout)
         if nodes is None or nodes is graph.ids or isinstance(nodes, slice):
             rows: Ints = np.arange(graph.num_nodes)[
                 nodes if isinstance(nodes, slice) else slice(None)
@@ -163,10 +166,11 @@ class Model(ABC):
         return GraphdoorError(f"{action} cannot work with {self.pipeline.lacks([capability])}")
 
 
-def as_graph(data: Any) -> Graph:
-    """Return `data` as a graph, importing the slow readers only if they are needed."""
+def as_graph(data: Any, layout: Layout | None = None) -> Graph:
+    """Return `data` as a graph. For a model of a known `layout`, it needs no labels."""
     if isinstance(data, Graph):
         return data
-    from graphdoor.data.load import load
+    from graphdoor.data.load import load  # The readers are slow to import.
+    from graphdoor.data.requests import load_request
 
-    return load(data)
+    return load(data) if layout is None else load_request(data, layout)

@@ -62,10 +62,12 @@ class Generated(Injection):
 
     def design(self, graph: Graph, hosts: Ints, target: int, seed: int) -> Trigger:
         def build() -> Named:
-            from graphdoor.attacks.injection.trainer import Trainer
+            from graphdoor.attacks.injection.trainer import Plan, Trainer
 
+            sizes = self.trigger_size, self.generator_width, self.generator_lr
+            plan = Plan(*sizes, self.candidates(graph), self.limits(graph), bool(self.host_classes))
             with single_threaded():
-                return self.train(Trainer(self, graph, hosts, target, stream(seed, "generator")))
+                return self.train(Trainer(plan, graph, hosts, target, stream(seed, "generator")))
 
         key = self.describe(), graph.digest, hosts, target, seed
         weights = cached("generator", key, build) if self.is_built_in else build()

@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from graphdoor.attacks.injection.base import Generated
 from graphdoor.attacks.injection.surrogate import Surrogate
 from graphdoor.attacks.triggers import LINKED_ABOVE, generate
-from graphdoor.base.arrays import Ints
+from graphdoor.base.arrays import Ints, Named
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.models.autograd import Tensors
 from graphdoor.models.backbones import GCN, linear_weights
@@ -32,20 +31,33 @@ class Pass(NamedTuple):
     logits: Tensor
 
 
+class Plan(NamedTuple):
+    """What an attack's settings say about its training."""
+
+    size: int
+    """New nodes in a trigger."""
+    width: int
+    lr: float
+    candidates: Ints
+    """The nodes on which the trigger is to work."""
+    limits: Named
+    weighs_classes: bool
+
+
 class Trainer:
     """The trigger generator of an attack, and its surrogate."""
 
     def __init__(
-        self, attack: Generated, graph: Graph, hosts: Ints, target: int, rng: np.random.Generator
+        self, plan: Plan, graph: Graph, hosts: Ints, target: int, rng: np.random.Generator
     ) -> None:
         self.graph, self.hosts, self.target, self.rng = graph, hosts, target, rng
         self.train, self._network = graph.nodes(Role.TRAIN), Surrogate(graph)
-        self._pool = np.setdiff1d(attack.candidates(graph), hosts)
-        self._limits = {name: torch.from_numpy(x) for name, x in attack.limits(graph).items()}
+        self._pool = np.setdiff1d(plan.candidates, hosts)
+        self._limits = {name: torch.from_numpy(x) for name, x in plan.limits.items()}
         # Unweighted, the surrogate would never predict a rare class, with or without a trigger.
         sizes = np.bincount(graph.labels[self.train], minlength=graph.num_classes)
-        self._class_weights = 1 / np.maximum(sizes, 1) if attack.host_classes else None
-        size, width, lr = attack.trigger_size, attack.generator_width, attack.generator_lr
+        self._class_weights = 1 / np.maximum(sizes, 1) if plan.weighs_classes else None
+        size, width, lr = plan.size, plan.width, plan.lr
         columns = graph.num_features
         generator = linear_weights(["inner", "inner_bias"], columns, width, rng)
         generator |= linear_weights(["rows", "rows_bias"], width, size * columns, rng)

@@ -12,7 +12,7 @@ from graphdoor.base.arrays import Floats
 from graphdoor.base.errors import GraphdoorError, listed
 from graphdoor.data.reading import ReadSettings
 from graphdoor.data.tables.dates import read_times
-from graphdoor.data.tables.nodes import NodeRows
+from graphdoor.data.tables.nodes import NodeIds
 from graphdoor.data.tables.numbers import decimal_mark, read_numbers
 from graphdoor.data.tables.sheet import Header, Sheet, positions
 from graphdoor.data.tables.values import categories
@@ -38,7 +38,7 @@ def end_names(settings: ReadSettings) -> tuple[tuple[str, str], ...]:
     return (settings.edge_columns,) if settings.edge_columns else ENDS
 
 
-def edge_header(settings: ReadSettings, nodes: NodeRows) -> Header:
+def edge_header(settings: ReadSettings, nodes: NodeIds) -> Header:
     """Return how to recognise the edge table's header."""
 
     def is_data(cells: Sequence[str]) -> bool:
@@ -54,7 +54,7 @@ def edge_header(settings: ReadSettings, nodes: NodeRows) -> Header:
 class EdgeRows:
     """The rows of the edge table, as pairs of the graph's rows."""
 
-    def __init__(self, sheet: Sheet, nodes: NodeRows, settings: ReadSettings) -> None:
+    def __init__(self, sheet: Sheet, nodes: NodeIds, settings: ReadSettings) -> None:
         self.sheet, self.settings = sheet, settings
         choices = (*end_names(settings), *[BY_NUMBER] * (not settings.edge_columns))
         ends = next((pair for pair in choices if all(map(sheet.find, pair))), choices[0])

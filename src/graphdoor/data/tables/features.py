@@ -63,6 +63,10 @@ class Features:
         for name, is_missing in self._missing.items():
             self._add_dense(name, is_missing.astype(np.float32))
 
+    def add_gaps(self, name: str) -> None:
+        """Add a column of numbers that are all missing. Call it before `add_columns`."""
+        self._add_numbers(name, name, np.full(self.size, np.nan))
+
     def add_list(self, features: FeatureList) -> None:
         shape = self.size, len(features.names)
         cells = features.rows[features.is_first], features.columns[features.is_first]

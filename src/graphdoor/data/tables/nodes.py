@@ -40,26 +40,13 @@ def node_header(settings: ReadSettings) -> Header:
     )
 
 
-class NodeRows:
+class NodeIds:
     """The graph's nodes: the table's rows, followed by any that only the edges name."""
 
-    def __init__(self, sheet: Sheet, settings: ReadSettings, kept: set[str]) -> None:
-        """`kept` are columns that are features whatever their names."""
+    def __init__(self, sheet: Sheet, settings: ReadSettings) -> None:
         self.sheet, self.settings = sheet, settings
         self.id = self._id_column()
-        self.label = sheet.require(settings.label_column or "label", option="--label-column")
-        self.split = Split(sheet, settings, kept)
         self.ids = self._ids()
-        sheet.check_first_row(*filter(None, (self.id, self.label)))
-
-    @property
-    def taken(self) -> set[str | None]:
-        """The columns that are no features."""
-        return {self.id, self.label, *self.split.columns}
-
-    def note(self) -> str:
-        roles = [f"{self.id or 'the row number'} as the id", f"{self.label} as the label"]
-        return f"Nodes: {self.sheet.source}, with {', '.join(roles + self.split.described())}."
 
     def id_array(self) -> NDArray[Any]:
         if self._are_integers:
@@ -82,6 +69,68 @@ class NodeRows:
         other.refuse(column, rows.is_null(), problem)
         return rows.to_numpy()
 
+    def _id_column(self) -> str | None:
+        sheet, settings = self.sheet, self.settings
+        if settings.row_ids:
+            if settings.id_column:
+                raise GraphdoorError("id_column does nothing with row_ids; drop one of them.")
+            return None
+        if not settings.id_column and (column := sheet.find(*ID) or _index_as_id(sheet)):
+            return column
+        option = "--id-column, or give --row-ids if the edges name rows by number"
+        return sheet.require(settings.id_column or ID[0], option=option)
+
+    def _ids(self) -> pl.Series:
+        sheet = self.sheet
+        if self.id is None:
+            return pl.int_range(len(sheet), eager=True).cast(pl.String)
+        ids = sheet[self.id]
+        sheet.refuse(self.id, ids.is_null(), "is no id; fill it in, or remove the row")
+        sheet.refuse(self.id, ~ids.is_first_distinct(), "is a repeated id; keep one row")
+        return ids
+
+    @cached_property
+    def _are_integers(self) -> bool:
+        return self.ids.str.contains(INTEGER).all()
+
+    def _spelt_as_ids(self, text: pl.Series) -> pl.Series:
+        """Spell whole numbers as the ids do, since pandas and NumPy write 7 as 7.0 or 7e+00."""
+        if not self._are_integers:
+            are_floats = len(self.ids) and self.ids.str.contains(r"^\d+\.0$").all()
+            return text.str.replace(r"^(\d+)$", "${1}.0") if are_floats else text
+        if not (is_float := text.str.contains(".", literal=True)).any():
+            return text
+        numbers = text.cast(pl.Float64, strict=False)
+        is_whole = is_float & (numbers % 1 == 0) & (numbers.abs() < 2**53)
+        is_whole &= ~text.str.contains(THOUSANDS)
+        whole = numbers.cast(pl.Int64, strict=False).cast(pl.String)
+        return whole.zip_with(is_whole.fill_null(False), text)
+
+
+class NodeRows(NodeIds):
+    """The nodes of a table that has labels, and perhaps a split."""
+
+    def __init__(self, sheet: Sheet, settings: ReadSettings, kept: set[str]) -> None:
+        """`kept` are columns that are features whatever their names."""
+        super().__init__(sheet, settings)
+        self.label = sheet.require(settings.label_column or "label", option="--label-column")
+        self.split = Split(sheet, settings, kept)
+        if self.id:
+            is_sum = (
+                self.ids.str.contains("(?i)^((grand )?total|sum)$") & sheet[self.label].is_null()
+            )
+            sheet.refuse(self.id, is_sum, "looks like a row of totals; remove it")
+        sheet.check_first_row(*filter(None, (self.id, self.label)))
+
+    @property
+    def taken(self) -> set[str | None]:
+        """The columns that are no features."""
+        return {self.id, self.label, *self.split.columns}
+
+    def note(self) -> str:
+        roles = [f"{self.id or 'the row number'} as the id", f"{self.label} as the label"]
+        return f"Nodes: {self.sheet.source}, with {', '.join(roles + self.split.described())}."
+
     def labels(self, order: list[str] | None) -> tuple[Ints, list[str]]:
         """Return the labels of the table's rows, and the classes' names."""
         labels = self._known_labels(is_guessed=order is None)
@@ -102,45 +151,6 @@ class NodeRows:
                 "right column with --label-column."
             )
         return numbers.fill_null(UNKNOWN).to_numpy(), names
-
-    def _id_column(self) -> str | None:
-        sheet, settings = self.sheet, self.settings
-        if settings.row_ids:
-            if settings.id_column:
-                raise GraphdoorError("id_column does nothing with row_ids; drop one of them.")
-            return None
-        if not settings.id_column and (column := sheet.find(*ID) or _index_as_id(sheet)):
-            return column
-        option = "--id-column, or give --row-ids if the edges name rows by number"
-        return sheet.require(settings.id_column or ID[0], option=option)
-
-    def _ids(self) -> pl.Series:
-        sheet = self.sheet
-        if self.id is None:
-            return pl.int_range(len(sheet), eager=True).cast(pl.String)
-        ids = sheet[self.id]
-        sheet.refuse(self.id, ids.is_null(), "is no id; fill it in, or remove the row")
-        sheet.refuse(self.id, ~ids.is_first_distinct(), "is a repeated id; keep one row")
-        is_sum = ids.str.contains("(?i)^((grand )?total|sum)$") & sheet[self.label].is_null()
-        sheet.refuse(self.id, is_sum, "looks like a row of totals; remove it")
-        return ids
-
-    @cached_property
-    def _are_integers(self) -> bool:
-        return self.ids.str.contains(INTEGER).all()
-
-    def _spelt_as_ids(self, text: pl.Series) -> pl.Series:
-        """Spell whole numbers as the ids do, since pandas and NumPy write 7 as 7.0 or 7e+00."""
-        if not self._are_integers:
-            are_floats = len(self.ids) and self.ids.str.contains(r"^\d+\.0$").all()
-            return text.str.replace(r"^(\d+)$", "${1}.0") if are_floats else text
-        if not (is_float := text.str.contains(".", literal=True)).any():
-            return text
-        numbers = text.cast(pl.Float64, strict=False)
-        is_whole = is_float & (numbers % 1 == 0) & (numbers.abs() < 2**53)
-        is_whole &= ~text.str.contains(THOUSANDS)
-        whole = numbers.cast(pl.Int64, strict=False).cast(pl.String)
-        return whole.zip_with(is_whole.fill_null(False), text)
 
     def _known_labels(self, *, is_guessed: bool) -> pl.Series:
         labels, unknown = self.sheet[self.label], self.settings.unknown_labels or ()

@@ -36,17 +36,22 @@ def open_tables(data: Any, settings: ReadSettings) -> Tables:
     if isinstance(data, Path):
         return _open_folder(data, settings)
     if isinstance(data, tuple | list):
-        node_sheet = from_frame("the node table", data[0])
-        edge_sheet = from_frame("the edge table", data[1])
-        if not settings.id_column and not settings.row_ids:
-            settings = settings.replace(id_column=_index_as_id(data[0], node_sheet))
+        node_sheet, edge_sheet, settings = frame_sheets(data, settings)
     else:
         node_sheet, edge_sheet, settings = from_networkx(data, settings)
     nodes = NodeRows(node_sheet, settings, set())
     return Tables(settings, nodes, EdgeRows(edge_sheet, nodes, settings))
 
 
-def _index_as_id(frame: Any, sheet: Sheet) -> str | None:
+def frame_sheets(frames: Any, settings: ReadSettings) -> tuple[Sheet, Sheet, ReadSettings]:
+    """Return the tables in two data frames, and the settings by which to read them."""
+    nodes, edges = from_frame("the node table", frames[0]), from_frame("the edge table", frames[1])
+    if not settings.id_column and not settings.row_ids:
+        settings = settings.replace(id_column=_index_name(frames[0], nodes))
+    return nodes, edges, settings
+
+
+def _index_name(frame: Any, sheet: Sheet) -> str | None:
     """Return the name of a pandas index, if the table has no other column of ids."""
     name = getattr(getattr(frame, "index", None), "name", None)
     return None if name is None or sheet.find(*ID) else str(name)

@@ -81,7 +81,7 @@ class OwnModel(Model):
             del data[name]
         with self._users_code(draw), torch.no_grad():
             output = self._predict(data.to(self.pipeline.device))
-        return _checked(output, graph.num_nodes, len(self.classes))
+        return checked_scores(output, graph.num_nodes, len(self.classes))
 
     @contextmanager
     def _users_code(self, draw: int = 0) -> Iterator[None]:
@@ -99,7 +99,8 @@ class OwnModel(Model):
                 ) from error
 
 
-def _checked(output: Any, nodes: int, classes: int) -> Floats:
+def checked_scores(output: Any, nodes: int, classes: int) -> Floats:
+    """Return a predictor's output as an array, with one column or one for each class."""
     if isinstance(output, torch.Tensor):
         output = output.detach().float().numpy(force=True)
     if not hasattr(output, "__array__") and not isinstance(output, list):
