@@ -14,6 +14,8 @@ Kind = Literal[
 ]
 FEWEST = 5
 """Nodes in the smallest group that is looked for."""
+MOST_CARRIERS = 0.25
+"""Of all nodes. Anything commoner is a property of the data."""
 NOBODY: Ints = np.empty(0, int)
 
 

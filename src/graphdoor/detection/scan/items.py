@@ -39,13 +39,19 @@ class Items:
     @classmethod
     def exact(cls, features: Sparse) -> Self:
         """An item for each value that several rows have in one column."""
-        keys = features.indices.astype(np.uint64) << np.uint64(32) | features.data.view(np.uint32)
-        found, counts = np.unique(keys, return_counts=True)
-        columns, width = (found >> np.uint64(32)).astype(int), features.shape[1]
-        usual = np.bincount(columns, counts, width) / np.bincount(columns, None, width).clip(1)
-        found = found[counts >= FEWEST]
+        keys = features.indices.astype(np.uint64) << np.uint64(32)
+        keys |= features.data.view(np.uint32)
+        ordered = np.sort(keys)
+        # This spares the memory of counting each of the many values that occur just once.
+        found = np.unique(ordered[FEWEST - 1 :][ordered[FEWEST - 1 :] == ordered[: 1 - FEWEST]])
+        firsts = np.arange(features.shape[1] + 1, dtype=np.uint64) << np.uint64(32)
+        distinct = np.diff(
+            np.flatnonzero(ordered[1:] != ordered[:-1]).searchsorted(ordered.searchsorted(firsts))
+        )
+        usual = np.diff(ordered.searchsorted(firsts)) / distinct.clip(1)
         values = found.astype(np.uint32).view(np.float32)
-        kinds = Ranges(columns[counts >= FEWEST], values, values)
+        kinds = Ranges((found >> np.uint64(32)).astype(int), values, values)
+        del ordered
         numbers = np.searchsorted(found, keys)
         is_item = np.append(found, np.uint64(0))[numbers] == keys
         return cls(_matrix(features, numbers, is_item, len(found)), kinds, usual)
@@ -116,6 +122,6 @@ class Items:
 
 
 def _matrix(features: Sparse, numbers: Ints, kept: Mask, width: int) -> Sparse:
-    starts = np.append(0, np.cumsum(kept))[features.indptr]
+    starts = np.flatnonzero(kept).searchsorted(features.indptr)
     parts = np.ones(starts[-1], np.float32), numbers[kept].astype(np.int32), starts
     return csr_array(parts, shape=(features.shape[0], width))

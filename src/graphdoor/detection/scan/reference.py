@@ -18,7 +18,9 @@ from graphdoor.victims.full_batch.victim import SemiSupervised
 from graphdoor.victims.model import Model
 
 LEARNER = SemiSupervised(model="sage", class_weights=True)
-HELD_OUT, MOST_PROBES, MOST_TRAINED, ROW_LENGTH = 0.15, 200, 25_000, 4.0
+HELD_OUT, MOST_PROBES, MOST_ASKED, ROW_LENGTH = 0.15, 200, 4000, 4.0
+MOST_TRAINED, MOST_CELLS = 25_000, 1.5e6
+"""A larger graph is sampled for training."""
 LARGE = 0.2
 """A rise in a rate."""
 
@@ -81,6 +83,7 @@ class ReferenceModels:
         """On the held-out labels: with the suspects, and without them."""
         if len(held := self._held_out) == 0 or not self.has_control:
             return None, None
+        held = held[:: len(held) // MOST_ASKED + 1]
         before = self.predict(self.suspect, self.space.graph, held)
         after = self.predict(self.control, self.cleaned, held)
         labels = self.cleaned.labels[held]
@@ -105,8 +108,13 @@ class ReferenceModels:
         return Effect(attacked=len(probes), asr=asr, control_asr=control_asr, clean_rate=clean_rate)
 
     def predict(self, model: Model, graph: Graph, nodes: Ints) -> Ints:
-        shown = graph if model is self.supplied else self._standardised(graph)
-        return np.asarray(model.predict(shown, nodes).argmax(axis=1))
+        if model is self.supplied:
+            return np.asarray(model.predict(graph, nodes).argmax(axis=1))
+        heard = nodes
+        for _ in range(LEARNER.layers):
+            heard = np.union1d(heard, graph.adjacency[heard].indices)
+        shown = self._part(graph, heard, graph.labels[heard])
+        return np.asarray(model.predict(shown, heard.searchsorted(nodes)).argmax(axis=1))
 
     @cached_property
     def _held_out(self) -> Ints:
@@ -120,7 +128,7 @@ class ReferenceModels:
         """The class of each node that no model was trained on, and that is no suspect; else -1."""
         believed = np.full(self.cleaned.num_nodes, UNKNOWN)
         unlabelled = np.setdiff1d(np.flatnonzero(self.cleaned.labels == UNKNOWN), self.suspects)
-        if len(unlabelled):
+        if len(unlabelled := stream(self.seed, "believed").permutation(unlabelled)[:MOST_ASKED]):
             believed[unlabelled] = self.predict(self.control, self.cleaned, unlabelled)
         believed[self._held_out] = self.cleaned.labels[self._held_out]
         return believed
@@ -128,34 +136,27 @@ class ReferenceModels:
     def _fit(self, graph: Graph) -> Model:
         labels = graph.labels.copy()
         labels[self._held_out] = UNKNOWN
-        kept = np.arange(graph.num_nodes)
-        if graph.num_nodes > MOST_TRAINED:  # The suspects, their neighbours, then labelled nodes.
-            rank = stream(self.seed, "trained").random(len(kept)) - (labels != UNKNOWN) / 2
-            rank[self.space.graph.adjacency[self.suspects].indices] -= 1
-            rank[self.suspects] -= 2
-            kept = np.sort(np.argsort(rank)[:MOST_TRAINED])
-        part = Graph.from_edges(
-            graph.adjacency[kept][:, kept],
-            self._standardised(graph).features[kept],
-            labels[kept],
-            class_names=graph.class_names,
-            roles=np.where(labels[kept] == UNKNOWN, Role.UNLABELLED, Role.TRAIN),
-        )
-        return LEARNER.fit(part, self.seed)
+        # The suspects come first, then their neighbours, then labelled nodes.
+        rank = stream(self.seed, "trained").random(graph.num_nodes) - (labels != UNKNOWN) / 2
+        rank[self.space.graph.adjacency[self.suspects].indices] -= 1
+        rank[self.suspects] -= 2
+        affordable = MOST_CELLS * graph.num_nodes / max(self.space.graph.features.nnz, 1)
+        kept = np.sort(np.argsort(rank)[: int(np.clip(affordable, MOST_ASKED, MOST_TRAINED))])
+        return LEARNER.fit(self._part(graph, kept, labels[kept]), self.seed)
 
-    def _standardised(self, graph: Graph) -> Graph:
-        """With rows of a usual length, one short schedule suits features in any units."""
-        dense, words = self.space.dense_columns, self._word_columns
-        parts = [
-            csr_array(
-                self.space.standardised(graph.features)
-                * min(1, ROW_LENGTH / np.sqrt(len(dense) + 1))
-            )
-        ]
-        if len(words):
-            parts.append(graph.scaled_features[:, words] * self._word_factor)
-        features = csr_array(hstack(parts, "csr", np.float32)) if len(words) else parts[0]
-        return graph.replace(features=features, columns=None, normalise_rows=False)
+    def _part(self, graph: Graph, nodes: Ints, labels: Ints) -> Graph:
+        """These nodes with rows of a usual length, so that one schedule suits any units."""
+        dense = self.space.standardised(graph.features[nodes])
+        parts = [csr_array(dense * min(1, ROW_LENGTH / (dense.shape[1] + 1) ** 0.5))]
+        if len(self._word_columns):
+            parts.append(graph.scaled_features[nodes][:, self._word_columns] * self._word_factor)
+        return Graph.from_edges(
+            graph.adjacency[nodes][:, nodes],
+            hstack(parts, "csr", np.float32),
+            labels,
+            class_names=graph.class_names,
+            roles=np.where(labels == UNKNOWN, Role.UNLABELLED, Role.TRAIN),
+        )
 
     @cached_property
     def _word_columns(self) -> Ints:

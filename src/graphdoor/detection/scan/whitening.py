@@ -1,9 +1,11 @@
 """A graph's continuous columns, made uncorrelated, so that no direction is special."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.detection.scan.rules.direction import Direction
@@ -45,22 +47,36 @@ class Whitened:
             1 - share * mean @ mean, 0.1
         )
         neutral = mean - np.linalg.solve(readers @ telling.T, readers @ mean) @ telling
-        lengths = np.linalg.norm(space.dense[np.ix_(space.sample, self.kept)], axis=1)
-        low, usual, high = np.quantile(lengths, [0.1, 0.5, 0.9])
         return Direction(
             columns=space.dense_columns[self.kept],
             centre=space.centre_and_spread[0][self.kept],
             weights=self.forward @ mean / (mean @ mean),
             least=least,
             shift=neutral @ self.backward,
-            length=float(usual) if high - low < FLAT * usual else 0.0,
+            length=self._length,
         )
 
     def _telling_axes(self, without: Ints) -> Floats:
         """The few directions in which the classes' means differ most."""
-        labels = self.space.graph.labels
-        others = np.setdiff1d(np.flatnonzero(labels != UNKNOWN), without)
-        sums = np.zeros((self.space.graph.num_classes, self.rows.shape[1]), np.float32)
-        np.add.at(sums, labels[others], self.rows[others] - self.rows[others].mean(axis=0))
+        counts, sums = self._all_classes
+        less_counts, less_sums = self._by_class(without)
+        counts, sums = counts - less_counts, sums - less_sums
+        sums = sums - np.outer(counts, sums.sum(axis=0) / counts.sum())
         axes: Floats = np.linalg.svd(sums, full_matrices=False)[2]
         return axes[: min(len(sums) - 1, self.rows.shape[1] // 4)]
+
+    @cached_property
+    def _length(self) -> float:
+        lengths = np.linalg.norm(self.space.dense[np.ix_(self.space.sample, self.kept)], axis=1)
+        low, usual, high = np.quantile(lengths, [0.1, 0.5, 0.9])
+        return float(usual) if high - low < FLAT * usual else 0.0
+
+    @cached_property
+    def _all_classes(self) -> tuple[Ints, Floats]:
+        return self._by_class(np.flatnonzero(self.space.graph.labels != UNKNOWN))
+
+    def _by_class(self, nodes: Ints) -> tuple[Ints, Floats]:
+        """How many of these labelled nodes each class has, and the sum of their rows."""
+        labels, count = self.space.graph.labels[nodes], self.space.graph.num_classes
+        members = csr_array((np.ones(len(nodes), "f"), (labels, nodes)), (count, len(self.rows)))
+        return np.bincount(labels, minlength=count), members @ self.rows

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.detection.scan.clues import Clues
-from graphdoor.detection.scan.groups import FEWEST, Group
+from graphdoor.detection.scan.groups import FEWEST, MOST_CARRIERS, Group
 from graphdoor.detection.scan.whitening import Whitened
 
 FEWEST_COLUMNS, STARTS, ROUNDS, KEPT, MOST_PULLING = 4, 96, 6, 4, 6000
@@ -22,10 +22,16 @@ def propose(clues: Clues) -> Iterator[Group]:
         return
     rows, cost = white.rows[clues.known], np.log(STARTS * len(SIZES) * clues.graph.num_classes)
     for target in clues.targets():
-        for hosts in _best_sets(clues, rows, target):
-            carriers = np.flatnonzero(_places(white.rows, hosts) >= CARRIED)
-            if len(carriers) < clues.graph.num_nodes / 4:
-                yield Group("feature trigger", carriers, white.rule(hosts, CARRIED), cost)
+        sets = _best_sets(clues, rows, target) + _changed(clues, target)
+        for hosts, carriers in zip(sets, _beyond(white.rows, sets), strict=True):
+            yield Group("feature trigger", carriers, white.rule(hosts, CARRIED), cost)
+
+
+def _changed(clues: Clues, target: int) -> list[Ints]:
+    """The nodes of this label that have each kind of difference from a trusted copy."""
+    kinds = clues.changes.described().values() if clues.changes and not clues.is_redrawn else ()
+    sets = [nodes[clues.graph.labels[nodes] == target] for nodes in kinds]
+    return [nodes for nodes in sets if FEWEST <= len(nodes) <= MOST_CARRIERS * len(clues.known)]
 
 
 def _best_sets(clues: Clues, rows: Floats, target: int) -> list[Ints]:
@@ -36,7 +42,9 @@ def _best_sets(clues: Clues, rows: Floats, target: int) -> list[Ints]:
         clues.labels == target,
     )
     members = np.flatnonzero(is_target)[np.argsort(-doubts[is_target])[:MOST_PULLING]]
-    sets = [_widened(rows, members[core]) for core in _cores(rows[members], doubts[members])]
+    sets = [members[core] for core in _cores(rows[members], doubts[members])]
+    for _ in range(2):  # Each set takes in all rows that are about as far along its direction.
+        sets = list(_beyond(rows, [nodes for nodes in sets if len(nodes) >= FEWEST]))
     sets = [nodes for nodes in sets if is_target[nodes].sum() >= FEWEST]
     sets.sort(key=lambda nodes: -terms[nodes].sum() - residuals[nodes].sum() / np.sqrt(len(nodes)))
     is_taken, best = np.zeros(len(rows), bool), list[Ints]()
@@ -60,18 +68,13 @@ def _cores(rows: Floats, doubts: Floats) -> Iterator[Ints]:
         yield from np.unique(np.sort(top, axis=1), axis=0)
 
 
-def _widened(rows: Floats, core: Ints) -> Ints:
-    """All rows that are about as far along the core's direction as it is."""
-    for _ in range(2):
-        if len(core) >= FEWEST:
-            core = np.flatnonzero(_places(rows, core) >= CARRIED)
-    return core
-
-
-def _places(rows: Floats, core: Ints) -> Floats:
-    """How far along the core's mean each row is, with the row itself left out of that mean."""
-    total = rows[core].sum(axis=0)
-    places = rows @ total / len(core)
-    places[core] = (rows[core] @ total - np.square(rows[core]).sum(axis=1)) / (len(core) - 1)
-    shares: Floats = places / max(places[core].mean(), 1e-6)
-    return shares
+def _beyond(rows: Floats, sets: list[Ints]) -> Iterator[Ints]:
+    """For each set, the rows that carry the direction of its mean. No row counts for itself."""
+    for start in range(0, len(sets), STARTS):
+        batch = sets[start : start + STARTS]
+        totals = np.array([rows[nodes].sum(axis=0) for nodes in batch])
+        for nodes, places in zip(batch, totals @ rows.T, strict=True):
+            others = places[nodes] - np.square(rows[nodes]).sum(axis=1)
+            places[nodes] = others * len(nodes) / (len(nodes) - 1)
+            found = np.flatnonzero(places >= CARRIED * max(places[nodes].mean(), 1e-6))
+            yield found if len(found) < MOST_CARRIERS * len(rows) else found[:0]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from graphdoor.detection.scan.boxes import Binned
 from graphdoor.detection.scan.clues import Clues
-from graphdoor.detection.scan.groups import Group
+from graphdoor.detection.scan.groups import MOST_CARRIERS, Group
 from graphdoor.detection.scan.rules.values import Values
 from graphdoor.detection.scan.space import Space
 
@@ -17,7 +17,7 @@ def propose(clues: Clues) -> Iterator[Group]:
     for target in clues.targets():
         for box in table.best_boxes(clues.known, clues.weights(target, "both")):
             carriers, (columns, low, high) = table.inside(box), table.limits(box)
-            if len(carriers) < clues.graph.num_nodes / 2:
+            if len(carriers) <= MOST_CARRIERS * clues.graph.num_nodes:
                 rule = Values.of(space, carriers, space.dense_columns[columns], low, high, len(low))
                 yield Group("feature trigger", carriers, rule, box.cost)
 

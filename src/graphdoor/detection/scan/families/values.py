@@ -11,14 +11,12 @@ from graphdoor.detection.scan.clues import Clues
 from graphdoor.detection.scan.conjunctions import best_conjunctions
 from graphdoor.detection.scan.envelope import unusual_sets
 from graphdoor.detection.scan.evidence import pattern_surprise
-from graphdoor.detection.scan.groups import FEWEST, Group
+from graphdoor.detection.scan.groups import FEWEST, MOST_CARRIERS, Group
 from graphdoor.detection.scan.items import Items
 from graphdoor.detection.scan.judges import View
 from graphdoor.detection.scan.rules.values import Values
 from graphdoor.detection.scan.space import Space
 
-MOST_CARRIERS = 0.25
-"""Of all nodes. Anything commoner is a property of the data."""
 LEAST_SHARE = 0.3
 """Of the carriers, that have an item of their pattern. Each may have another part of it."""
 ROUNDS = 3
