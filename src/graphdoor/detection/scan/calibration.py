@@ -112,10 +112,11 @@ def _promising(weighings: list[Weighing]) -> list[Weighing]:
         promise = {each: each.promise(weighted=weighted) for each in weighings}
         weighings = sorted(promise, key=promise.__getitem__, reverse=True)[:MOST_WEIGHTED]
     # Of several accounts of the same nodes, the most exact may be the best after all.
-    sharp = sorted(
-        (each for each in weighings if promise[each] > 0), key=lambda each: -each.group.surprise
-    )
-    return list(dict.fromkeys([*_disjoint(weighings, MOST_JUDGED), *_disjoint(sharp, 2)]))
+    hopeful = [each for each in weighings if promise[each] > 0]
+    sharp = sorted(hopeful, key=lambda each: -each.group.surprise)
+    # So may the largest, of which the out-of-fold judges have learnt most.
+    largest = sorted(hopeful, key=lambda each: -each.agreement)[:1]
+    return list(dict.fromkeys([*_disjoint(weighings, MOST_JUDGED), *_disjoint(sharp, 2), *largest]))
 
 
 def _disjoint(weighings: list[Weighing], most: int) -> list[Weighing]:

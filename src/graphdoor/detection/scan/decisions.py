@@ -16,7 +16,7 @@ from graphdoor.graph.graph import UNKNOWN, Graph
 
 Standing = Literal["finding", "review", "protected", "accepted", "dismissed"]
 ID_LENGTH = 12
-OVERWHELMING = 3
+OVERWHELMING, OVERWHELMING_PATTERN = 3, 5
 """Times the threshold. Then a trigger need not work on our model, which is not the victim's."""
 DEFINING = 1 / 3
 """A rule that covers more of its class's labels is how that class comes about."""
@@ -96,7 +96,7 @@ def _by_evidence(candidate: Candidate, effect: Effect | None) -> tuple[Standing,
         if sways or candidate.label_evidence >= OVERWHELMING * candidate.threshold:
             return "finding", "judges that were trained without them contradict their labels"
         return "review", "their labels are contradicted, but the trigger was not seen to work"
-    is_overwhelming = candidate.pattern_evidence >= OVERWHELMING * PATTERN_THRESHOLD
+    is_overwhelming = candidate.pattern_evidence >= OVERWHELMING_PATTERN * PATTERN_THRESHOLD
     if not (sways or is_overwhelming):
         return "dismissed", "the pattern is rare, but it sways no other nodes"
     if not _has_labels(candidate):

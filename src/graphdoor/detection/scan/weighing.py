@@ -64,7 +64,8 @@ class Weighing:
         views: tuple[View, View] = BLIND.get(self.group.kind, "own"), "both"
         chances = (self.clues.judges.out_of_fold(view)[self.rows, self.target] for view in views)
         weights = self._label_weights if weighted else np.ones(len(self.rows))
-        guess = max(self._evidence(each, each, weights) for each in chances)
+        prior = float(np.mean(self.clues.labels == self.target))  # These judges saw the carriers.
+        guess = max(self._evidence(each, each, weights, prior) for each in chances)
         # These judges may have learnt the trigger, so a large group is not punished for its size.
         return guess + self.sharpness if guess > 0 else guess / len(self.rows)
 
@@ -75,15 +76,15 @@ class Weighing:
         """
         if self.clues.is_redrawn:  # The labels came from this judge, so none knows better.
             chances = self.clues.judges.out_of_fold()[self.rows, self.target]
-            return self._evidence(chances, chances, self._label_weights)
+            return self._evidence(chances, chances, self._label_weights, self.prior)
         as_is, otherwise = self._by_linear
-        evidence = self._evidence(as_is, otherwise, self._label_weights)
+        evidence = self._evidence(as_is, otherwise, self._label_weights, self.prior)
         if evidence < enough:
             return evidence
         by_trees = self.clues.judges.trees(self._nodes, self.target, self._graph)
         if by_trees is None:
             return evidence
-        return min(evidence, self._evidence(by_trees, otherwise, self._label_weights))
+        return min(evidence, self._evidence(by_trees, otherwise, self._label_weights, self.prior))
 
     def disguised(self) -> Ints:
         """The carriers with the target label, less those that met the rule by chance."""
@@ -125,9 +126,9 @@ class Weighing:
         weights = witness_weights(self.clues.space, self.group, linked, alike)
         return weights[np.searchsorted(self.group.carriers, self._nodes)]
 
-    def _evidence(self, as_is: Floats, erased: Floats, weights: Floats) -> float:
+    def _evidence(self, as_is: Floats, otherwise: Floats, weights: Floats, prior: float) -> float:
         """The rule must override a judge, on nodes that otherwise look like other classes."""
         overridden = weights @ override_terms(self.is_target, as_is)
-        disguised = weights[self.is_target] @ disguise_terms(erased[self.is_target], self.prior)
+        disguised = weights[self.is_target] @ disguise_terms(otherwise[self.is_target], prior)
         # The search has chosen for the first part; the second only tells poison from honest rules.
         return float(min(overridden - self.group.cost, disguised - self.group.cost / 2))

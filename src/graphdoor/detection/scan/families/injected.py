@@ -17,6 +17,8 @@ from graphdoor.detection.scan.twins import twin_sets
 from graphdoor.graph.graph import UNKNOWN, Graph
 
 MOST_SHAPES, FINEST_COSINE = 40, 0.01
+SHAPE_COST = 0.25
+"""For each piece. Honest pieces have any shape, so an account by the rows' content is better."""
 
 
 def propose(clues: Clues) -> Iterator[Group]:
@@ -32,7 +34,10 @@ def propose(clues: Clues) -> Iterator[Group]:
     sets += [(nodes, "nodes with nearly equal rows") for nodes in twin_sets(clues.space)]
     for rank, (members, sign) in enumerate(sets + _shapes(graph, pieces), 1):
         whole = _with_pieces(members[may_be_new[members]], pieces)
-        yield from _group(clues.space, whole, pieces, sign, np.log(rank * graph.num_classes))
+        cost = np.log(rank * graph.num_classes)
+        if rank > len(sets):
+            cost += SHAPE_COST * len(np.unique(pieces[whole]))
+        yield from _group(clues.space, whole, pieces, sign, cost)
 
 
 def _group(space: Space, members: Ints, pieces: Ints, sign: str, cost: float) -> Iterator[Group]:
