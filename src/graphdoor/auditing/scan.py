@@ -11,6 +11,7 @@ from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.hashing import library_versions
 from graphdoor.data.given import Given
 from graphdoor.data.load import reading_for
+from graphdoor.detection.scan.calibration import hosts_needed
 from graphdoor.detection.scan.groups import FEWEST
 from graphdoor.detection.scan.protection import Protect
 from graphdoor.detection.scan.search import Search, search
@@ -98,6 +99,12 @@ def _checked(graph: Graph, found: Search, changes: Changes | None) -> list[str]:
         "injected nodes or odd labels.",
         f"Groups proposed: {found.proposed:,}. Tried on a model: {len(found.decisions)}.",
     ]
+    if not found.blindness:
+        needed, name = (
+            max(hosts_needed(found.clues), FEWEST),
+            graph.class_names[graph.class_sizes.argmax()],
+        )
+        lines.append(f"Labels flipped to {name} cannot show with under about {needed:,.0f} hosts.")
     for index in found.protection.classes:
         why = " It has under a third of the labels; confirm it or name another with --protect."
         lines.append(

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphdoor.base.progress import steps
 from graphdoor.detection.scan.clues import Clues, Family
+from graphdoor.detection.scan.evidence import disguise_terms, override_terms
 from graphdoor.detection.scan.families import (
     directions,
     injected,
@@ -66,6 +67,16 @@ def candidates(clues: Clues) -> tuple[list[Candidate], int]:
             found.append(Candidate(weighing, label_evidence, threshold, patterns[weighing]))
         proposed += len(weighings)
     return [candidate for candidate in found if candidate.strength > 0], proposed
+
+
+def hosts_needed(clues: Clues) -> float:
+    """About how many typical nodes must be flipped to the commonest class for a rule to count."""
+    target = np.bincount(clues.labels).argmax()
+    is_target = clues.labels == target
+    chances = clues.judges.out_of_fold()[~is_target, target]
+    overridden = override_terms(np.ones(len(chances), bool), chances).mean()
+    each = min(overridden, disguise_terms(chances, is_target.mean()).mean())
+    return float(LEAST_THRESHOLD / each) if each > 0 else np.inf
 
 
 def _by_chance(clues: Clues, family: Family) -> float:

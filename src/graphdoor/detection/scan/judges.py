@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -71,13 +71,6 @@ class Judges:
             return None
         chances: Floats = trees.predict_proba(self._inputs_of(graph, nodes, graph.features[nodes]))
         return chances[:, 1]
-
-    @property
-    def skill(self) -> float:
-        """In nats, how much better the best view predicts all labels than their frequencies do."""
-        rows, shares = np.arange(len(self.known)), self.graph.class_sizes / len(self.known)
-        chances = (self.out_of_fold(view)[rows, self.labels] for view in get_args(View))
-        return max(float(np.log(each.clip(1e-2) / shares[self.labels]).sum()) for each in chances)
 
     @cached_property
     def position(self) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 from graphdoor.base.arrays import Ints
 from graphdoor.base.streams import stream
 from graphdoor.base.threads import single_threaded
-from graphdoor.detection.scan.calibration import LEAST_THRESHOLD, Candidate, candidates
+from graphdoor.detection.scan.calibration import Candidate, candidates, hosts_needed
 from graphdoor.detection.scan.clues import Clues
 from graphdoor.detection.scan.decisions import Decision, Standing, group_id, hosts_of, standing
 from graphdoor.detection.scan.groups import FEWEST, NOBODY
@@ -50,8 +50,8 @@ class Search:
         """Why no label could have been contradicted, if none could."""
         if len(self.clues.known) < ENOUGH_LABELS:
             return f"there are fewer than {ENOUGH_LABELS} labels"
-        if self.clues.judges.skill < LEAST_THRESHOLD:
-            return "neither the features nor the edges predict the labels"
+        if hosts_needed(self.clues) > len(self.clues.known) - self.clues.graph.class_sizes.max():
+            return "the features and the edges predict them too poorly"
         return None
 
     @property

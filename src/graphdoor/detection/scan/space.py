@@ -52,6 +52,19 @@ class Space:
         return clipped.mean(axis=0).astype("f"), np.where(spread > 0, spread, 1).astype("f")
 
     @cached_property
+    def centre_and_weights(self) -> tuple[Floats, Floats]:
+        """For every column: with these, a usual word counts as much as a dense column's spread."""
+        rows, width = self.graph.features[self.sample], self.graph.num_features
+        sizes = abs(rows.data[~np.isin(rows.indices, self.dense_columns)])
+        centre, weights = (
+            np.zeros(width),
+            np.full(width, 1 / np.median(sizes) if len(sizes) else 1.0),
+        )
+        centre[self.dense_columns], spread = self.centre_and_spread
+        weights[self.dense_columns] = 1 / spread
+        return centre, weights
+
+    @cached_property
     def sample(self) -> Ints:
         return np.sort(np.random.default_rng(0).permutation(self.graph.num_nodes)[:MOST_SAMPLED])
 
@@ -81,6 +94,7 @@ class Space:
         ]
         if word_axes is not None:
             parts.append(self.words(rows) @ word_axes)
+        parts += [np.zeros((rows.shape[0], 1))] * (not any(part.shape[1] for part in parts))
         return np.hstack(parts, dtype=np.float32)
 
     def _unskewed(self, rows: Sparse) -> Floats:

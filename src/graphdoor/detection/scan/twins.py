@@ -21,14 +21,18 @@ def twin_sets(space: Space) -> list[Ints]:
     if len(pool) < FEWEST:
         return []
     rows, leaders = _sketch(space, rng)[pool], rng.permutation(len(pool))[:MOST_LEADERS]
-    batches = np.array_split(leaders, len(leaders) * len(pool) // 2**24 + 1)
-    counts = np.concatenate([(rows[batch] @ rows.T >= ALIKE).sum(axis=1) for batch in batches])
-    is_free, sets = np.ones(len(pool), bool), list[Ints]()
+    return [pool[twins] for least in (EQUAL, ALIKE) for twins in _around(rows, leaders, least)]
+
+
+def _around(rows: Floats, leaders: Ints, least: float) -> list[Ints]:
+    """The largest separate sets of rows that have at least this cosine with a leader."""
+    batches = np.array_split(leaders, len(leaders) * len(rows) // 2**24 + 1)
+    counts = np.concatenate([(rows[batch] @ rows.T >= least).sum(axis=1) for batch in batches])
+    is_free, sets = np.ones(len(rows), bool), list[Ints]()
     for leader in leaders[np.argsort(-counts)[: np.count_nonzero(counts >= FEWEST)]]:
-        if is_free[leader] and len(sets) < 2 * MOST_SETS:
-            cosines = rows @ rows[leader]
-            is_free &= cosines < ALIKE
-            sets += [pool[cosines >= ALIKE], pool[cosines >= EQUAL]]
+        if is_free[leader] and len(sets) < MOST_SETS:
+            sets.append(np.flatnonzero(rows @ rows[leader] >= least))
+            is_free[sets[-1]] = False
     return sets
 
 
@@ -36,8 +40,7 @@ def _sketch(space: Space, rng: np.random.Generator) -> Floats:
     """Random projections of length 1, whose products are about the centred rows' cosines."""
     from sklearn.preprocessing import normalize
 
-    features, (centre, spread) = space.graph.features, space.centre_and_spread
-    basis = rng.standard_normal((features.shape[1], SKETCH), np.float32)
-    basis[space.dense_columns] /= spread[:, None]
-    sketch = normalize(features @ basis - centre @ basis[space.dense_columns])
+    centre, weights = space.centre_and_weights
+    basis = (rng.standard_normal((len(weights), SKETCH)) * weights[:, None]).astype(np.float32)
+    sketch = normalize(space.graph.features @ basis - (centre @ basis).astype(np.float32))
     return np.asarray(normalize(sketch - np.median(sketch[space.sample], axis=0)))

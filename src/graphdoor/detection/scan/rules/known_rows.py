@@ -28,10 +28,7 @@ class KnownRows:
     @classmethod
     def like(cls, space: Space, nodes: Ints) -> Self:
         """With some of these nodes as examples. It recognises nothing until it is `calibrated`."""
-        graph = space.graph
-        centre, weights = np.zeros(graph.num_features), np.ones(graph.num_features)
-        centre[space.dense_columns], spread = space.centre_and_spread
-        weights[space.dense_columns] = 1 / spread
+        graph, (centre, weights) = space.graph, space.centre_and_weights
         rows = (graph.features[nodes[:: len(nodes) // MOST_KEPT + 1]].toarray() - centre) * weights
         lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
         return cls(rows / lengths, centre, weights, np.inf)
