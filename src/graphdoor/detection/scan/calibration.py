@@ -75,7 +75,8 @@ def hosts_needed(clues: Clues) -> float:
     is_target = clues.labels == target
     chances = clues.judges.out_of_fold()[~is_target, target]
     overridden = override_terms(np.ones(len(chances), bool), chances).mean()
-    each = min(overridden, disguise_terms(chances, is_target.mean()).mean())
+    disguised = disguise_terms(chances, is_target.mean())
+    each = min(overridden, disguised.mean() - disguised.std() / np.sqrt(len(disguised)))
     return float(LEAST_THRESHOLD / each) if each > 0 else np.inf
 
 

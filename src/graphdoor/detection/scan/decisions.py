@@ -16,7 +16,7 @@ from graphdoor.graph.graph import UNKNOWN, Graph
 
 Standing = Literal["finding", "review", "protected", "accepted", "dismissed"]
 ID_LENGTH = 12
-OVERWHELMING, OVERWHELMING_PATTERN = 3, 5
+OVERWHELMING = 3
 """Times the threshold. Then a trigger need not work on our model, which is not the victim's."""
 DEFINING = 1 / 3
 """A rule that covers more of its class's labels is how that class comes about."""
@@ -50,11 +50,9 @@ def hosts_of(candidate: Candidate) -> Ints:
     labels = weighing.clues.graph.labels[carriers]
     if candidate.pattern_evidence > 0:
         return np.asarray(carriers[np.isin(labels, (weighing.target, UNKNOWN))])
-    rule = weighing.group.rule
-    # Honest nodes may lie in a range, but they do not share injected nodes by chance.
-    if rule and rule.is_met_by_chance and weighing.group.surprise < STAMPED:
-        return weighing.disguised()
-    return np.asarray(carriers[labels == weighing.target])
+    if weighing.group.stands_apart or weighing.group.surprise >= STAMPED:
+        return np.asarray(carriers[labels == weighing.target])
+    return weighing.disguised()
 
 
 def group_id(graph: Graph, group: Group, hosts: Ints, target: int) -> str:
@@ -96,14 +94,14 @@ def _by_evidence(candidate: Candidate, effect: Effect | None) -> tuple[Standing,
         if sways or candidate.label_evidence >= OVERWHELMING * candidate.threshold:
             return "finding", "judges that were trained without them contradict their labels"
         return "review", "their labels are contradicted, but the trigger was not seen to work"
-    is_overwhelming = candidate.pattern_evidence >= OVERWHELMING_PATTERN * PATTERN_THRESHOLD
-    if not (sways or is_overwhelming):
+    multiple = candidate.pattern_evidence / PATTERN_THRESHOLD
+    if not sways and multiple < OVERWHELMING:
         return "dismissed", "the pattern is rare, but it sways no other nodes"
-    if not _has_labels(candidate):
+    if not _has_labels(candidate) and (sways or multiple >= OVERWHELMING + 1):
         return "finding", "unrelated nodes without labels share a very rare pattern"
     if effect and effect.is_taught and weighing.agreement > group.cost:
         return "finding", "unrelated nodes of one class share a very rare pattern, and teach it"
-    return "review", "unrelated nodes share a very rare pattern, but their labels may be true"
+    return "review", "unrelated nodes share a very rare pattern, but it may be honest"
 
 
 def _has_labels(candidate: Candidate) -> bool:

@@ -33,6 +33,8 @@ class Group:
     """How unlikely the pattern is on one carrier, in nats."""
     injected: Ints = field(default_factory=NOBODY.copy)
     """Nodes that seem to have been added to hold the trigger."""
+    stands_apart: bool = False
+    """Whether no honest node is expected to meet the rule by chance, as some would a range."""
     is_confirmed_change: bool = False
     """Whether a trusted copy shows that the carriers had other labels."""
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.detection.scan.space import Space
@@ -51,7 +51,7 @@ class Judges:
         """
         asked = np.vstack([self._inputs_of(graph, nodes, rows) for rows in versions])
         logits = self._logits(self._inputs, self._fitted(~np.isin(self.known, nodes)), asked)
-        chances = softmax(logits / self._calibrated("both")[1], axis=1)[:, target]
+        chances = self._tempered(logits, self._calibrated("both")[1])[:, target]
         return np.split(chances, len(versions))
 
     def trees(self, nodes: Ints, target: int, graph: Graph) -> Floats | None:
@@ -104,9 +104,22 @@ class Judges:
                 held = self._rank % FOLDS == fold
                 logits[held] = self._logits(inputs, self._fitted(~held), inputs[held])
             sample = self._order[:MOST_FITTED]
-            heat = _temperature(logits[sample], self.labels[sample])
-            self._out_of_fold[view] = softmax(logits / heat, axis=1), heat
+
+            def loss(heat: float) -> float:
+                chances = self._tempered(logits[sample], heat)[
+                    np.arange(len(sample)), self.labels[sample]
+                ]
+                return -float(np.log(chances.clip(3e-4)).mean())
+
+            heat = float(minimize_scalar(loss, bounds=(0.5, 20), options={"xatol": 0.05}).x)
+            self._out_of_fold[view] = self._tempered(logits, heat), heat
         return self._out_of_fold[view]
+
+    def _tempered(self, logits: Floats, heat: float) -> Floats:
+        """The hotter, the nearer to the classes' frequencies."""
+        prior = np.log(self.graph.class_sizes + 1e-6, dtype=np.float32)
+        probabilities: Floats = softmax(prior + (logits - prior) / heat, axis=1)
+        return probabilities
 
     def _fitted(self, allowed: Mask) -> Ints:
         """A sample of the allowed rows of `known`."""
@@ -126,14 +139,6 @@ class Judges:
             )
             logits[:, present] = np.maximum(model.predict_log_proba(asked), ABSENT)
         return logits
-
-
-def _temperature(logits: Floats, labels: Ints) -> float:
-    def loss(heat: float) -> float:
-        own = log_softmax(logits / heat, axis=1)[np.arange(len(labels)), labels]
-        return -float(np.maximum(own, -8).mean())
-
-    return float(minimize_scalar(loss, bounds=(0.5, 8), options={"xatol": 0.05}).x)
 
 
 def _log_loss(chances: Floats, happened: Mask) -> float:

@@ -47,6 +47,7 @@ class Suspects:
             name, hosts = graph.class_names[finding.target], finding.hosts
             missed = doubted[graph.labels[doubted] == finding.target]
             self.add(missed, 1 + doubt[missed] / 2, f"a doubtful label of the target class, {name}")
+            self.add(finding.group.carriers, 1.55, "it meets a finding's rule, perhaps by chance")
             self.add(finding.group.injected, 2.0, "injected", number)
             # The hosts of a stronger finding come first.
             scores = 3 + 1 / (number + 1) + doubt[hosts] / (4 * (number + 1) ** 2)

@@ -6,12 +6,15 @@ import numpy as np
 
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.detection.scan.clues import Clues
+from graphdoor.detection.scan.evidence import pattern_surprise
 from graphdoor.detection.scan.groups import FEWEST, MOST_CARRIERS, Group
 from graphdoor.detection.scan.whitening import Whitened
 
 FEWEST_COLUMNS, STARTS, ROUNDS, KEPT, MOST_PULLING = 4, 96, 6, 4, 6000
 SIZES = (12, 25, 50)
 """How many rows pull a start towards them."""
+GAP = 4.0
+"""The surprise, in nats, of carriers that stand apart from the other rows."""
 CARRIED = 0.65
 """A carrier is at least this far along, if the hosts' mean is at 1."""
 
@@ -24,7 +27,14 @@ def propose(clues: Clues) -> Iterator[Group]:
     for target in clues.targets():
         sets = _best_sets(clues, rows, target) + _changed(clues, target)
         for hosts, carriers in zip(sets, _beyond(white.rows, sets), strict=True):
-            yield Group("feature trigger", carriers, white.rule(hosts, CARRIED), cost)
+            if len(carriers) >= FEWEST:
+                rule, places = (
+                    white.rule(hosts, CARRIED),
+                    white.rows @ white.rows[hosts].mean(axis=0),
+                )
+                # Honest topics have such gaps too, so a gap is no evidence.
+                has_gap = pattern_surprise(places, carriers, 1e-3) >= GAP
+                yield Group("feature trigger", carriers, rule, cost, stands_apart=has_gap)
 
 
 def _changed(clues: Clues, target: int) -> list[Ints]:
@@ -42,7 +52,7 @@ def _best_sets(clues: Clues, rows: Floats, target: int) -> list[Ints]:
         clues.labels == target,
     )
     members = np.flatnonzero(is_target)[np.argsort(-doubts[is_target])[:MOST_PULLING]]
-    sets = [members[core] for core in _cores(rows[members], doubts[members])]
+    sets: list[Ints] = [members[core] for core in _cores(rows[members], doubts[members])]
     for _ in range(2):  # Each set takes in all rows that are about as far along its direction.
         sets = list(_beyond(rows, [nodes for nodes in sets if len(nodes) >= FEWEST]))
     sets = [nodes for nodes in sets if is_target[nodes].sum() >= FEWEST]

@@ -57,7 +57,9 @@ def _group(space: Space, members: Ints, pieces: Ints, sign: str, cost: float) ->
         scores = np.concatenate([likeness[firsts], np.delete(likeness, members)])
         surprise = pattern_surprise(scores, np.arange(len(firsts)), FINEST_COSINE)
         rule = Injected.of(graph, hosts, injected, sign)
-        yield Group("injected subgraph", carriers, rule, cost, surprise, injected)
+        yield Group(
+            "injected subgraph", carriers, rule, cost, surprise, injected, stands_apart=True
+        )
 
 
 def _pieces(graph: Graph) -> Ints:

@@ -27,7 +27,14 @@ def _changed(clues: Clues) -> Iterator[Group]:
     for nodes, is_confirmed in ((changes.overwritten, True), (added, False)):
         for label in np.setdiff1d(labels[nodes], UNKNOWN):
             carriers = nodes[labels[nodes] == label]
-            yield Group("flipped labels", carriers, None, cost, is_confirmed_change=is_confirmed)
+            yield Group(
+                "flipped labels",
+                carriers,
+                None,
+                cost,
+                stands_apart=is_confirmed,
+                is_confirmed_change=is_confirmed,
+            )
 
 
 def _misfits(clues: Clues) -> Iterator[Group]:

@@ -22,7 +22,7 @@ def propose(clues: Clues) -> Iterator[Group]:
                 # Further neighbours that they share add no evidence, but are part of the trigger.
                 shared = links[carriers].sum(axis=0) >= NEARLY_ALL * len(carriers)
                 rule = Neighbours(np.flatnonzero(shared), relation)
-                yield Group("shared neighbour", carriers, rule, cost)
+                yield Group("shared neighbour", carriers, rule, cost, stands_apart=True)
 
 
 def _relations(space: Space) -> list[Relation]:

@@ -28,11 +28,6 @@ class Rule(ABC):
     """Whether its conditions' words say all about it, and so can name it from scan to scan."""
 
     @property
-    def is_met_by_chance(self) -> bool:
-        """Whether honest nodes are to be expected among its carriers."""
-        return False
-
-    @property
     def hubs(self) -> Ints:
         """The nodes that its carriers are linked to, if that is the rule."""
         return np.empty(0, int)

@@ -17,10 +17,6 @@ class Structure(Rule):
     low: Floats
     high: Floats
 
-    @property
-    def is_met_by_chance(self) -> bool:
-        return True
-
     def conditions(self, graph: Graph) -> list[Condition]:
         conditions = []
         for name, values, low, high in zip(

@@ -47,10 +47,6 @@ class Values(Rule):
         return cls(columns, low, high, needed, written, typical, usual)
 
     @property
-    def is_met_by_chance(self) -> bool:
-        return True
-
-    @property
     def pattern_columns(self) -> Ints:
         return self.columns
 
