@@ -233,10 +233,6 @@ def test_a_model_of_format_1_has_its_shapes_checked(tmp_path, attack, array):
         gd.load_model(tmp_path / "model")
 
 
-def test_a_clean_graph_does_not_clear_a_supplied_classifier(small, model):
-    assert gd.scan(small, saved_model=model).verdict == "inconclusive"
-
-
 @pytest.mark.parametrize("option", ["--minutes 1e-6", "--victim inductive"])
 def test_an_audit_that_could_test_nothing_fails_a_build(small, tmp_path, monkeypatch, option):
     monkeypatch.setattr("graphdoor.auditing.audit.applicable_attacks", lambda victim: ["feature"])

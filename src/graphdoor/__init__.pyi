@@ -19,6 +19,7 @@ from .auditing.audit import audit as audit
 from .auditing.audit_result import AuditResult as AuditResult
 from .auditing.guard import Guard as Guard
 from .auditing.guard import Served as Served
+from .auditing.model_repair_result import ModelRepairResult as ModelRepairResult
 from .auditing.repair import repair as repair
 from .auditing.repair_result import RepairResult as RepairResult
 from .auditing.results import Finding as Finding

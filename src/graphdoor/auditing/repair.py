@@ -4,8 +4,11 @@ from typing import Any
 
 from graphdoor.auditing.accepting import Accept
 from graphdoor.auditing.findings import findings_of
+from graphdoor.auditing.model_repair_result import ModelRepairResult
 from graphdoor.auditing.repair_result import RepairResult
 from graphdoor.auditing.scan import changes_since, configuration, searched
+from graphdoor.auditing.supplied_model import Supplied
+from graphdoor.base.errors import GraphdoorError
 from graphdoor.data.copies.difference import Copy, Difference
 from graphdoor.data.copies.npz import NpzCopy
 from graphdoor.data.copies.tables import TablesCopy
@@ -19,20 +22,31 @@ def repair(
     trusted: Any = None,
     protect: Protect = None,
     accept: Accept = None,
+    saved_model: Any = None,
+    model: Any = None,
     seed: int = 0,
     **reading: Any,
-) -> RepairResult:
+) -> RepairResult | ModelRepairResult:
     """A copy without the triggers and the hosts' labels, and the list of changes.
 
     In the result's graph, injected nodes stay without edges or features, so that every node keeps
     its row. `save` copies the folder or the .npz file that `data` names, with only the listed
     changes made. It writes data frames as Parquet tables, and other graphs as an .npz file.
 
+    With a `saved_model`, given as for `scan`, it is the model that is cleaned, on this trusted
+    graph. The result's `model` is a new module of the same class.
+
     >>> repair("synthetic").changes.height
     0
     """
     given = Given.of(data, reading)
     graph = given.graph
+    if saved_model is not None or model is not None:
+        from graphdoor.auditing.model_repair import repaired_model  # It needs PyTorch.
+
+        if trusted is not None or accept is not None:
+            raise GraphdoorError("Cleaning a model changes no data; drop --trusted and --accept.")
+        return repaired_model(Supplied.of(graph, saved_model, model), graph, seed)
     changes = changes_since(trusted, given, reading)
     found = searched(graph, changes, seed, protect=protect, accept=accept)
     repaired, injected, accuracies = found.cleaned(), found.injected, found.accuracies()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import polars as pl
 from pydantic import BaseModel, Field
@@ -74,6 +74,14 @@ class Finding(BaseModel, frozen=True):
     effect: Effect | None = None
     reasons: list[str]
     drawing: Drawing = Drawing()
+
+
+class ModelReport(NamedTuple):
+    """What the search in a supplied model's weights adds to a scan."""
+
+    findings: list[Finding]
+    checked: list[str]
+    has_power: bool = True
 
 
 class ScanResult(StoredResult):

@@ -28,22 +28,25 @@ def scan(
     trusted: Any = None,
     protect: Protect = None,
     accept: Accept = None,
-    saved_model: str | Path | Model | None = None,
+    saved_model: Any = None,
+    model: Any = None,
     tokens: str | Path | Attachment | None = None,
     seed: int = 0,
     **reading: Any,
 ) -> ScanResult:
     """Look for a backdoor in a graph, told nothing about its kind, target or size.
 
-    `trusted` is an earlier copy of the graph. `saved_model` is a model, or the file or folder
-    that holds one, to check too. `tokens` are those that come with the inputs to a prompt model.
+    `trusted` is an earlier copy of the graph. `saved_model` is a model to check too: a
+    `torch.nn.Module`, or a file of weights with its class as `model`. `tokens` are those that come
+    with the inputs to a prompt model.
     `protect` names the classes that must not be missed, and `accept` the ids of reviewed groups or
     a file of them. `reading` is as for `load`.
 
     >>> scan("synthetic").verdict
     'none-found'
     """
-    given, supplied = Given.of(data, reading), Supplied.of(saved_model, tokens)
+    given = Given.of(data, reading)
+    supplied = Supplied.of(given.graph, saved_model, model, tokens)
     graph = supplied.with_its_classes(given.graph)
     changes = changes_since(trusted, given, reading)
     found = searched(graph, changes, seed, supplied.classifier, protect=protect, accept=accept)
@@ -51,13 +54,16 @@ def scan(
     suspects.add_search(found)
     checked = _checked(graph, found, changes)
     findings += supplied.findings(graph, suspects, seed)
-    checked += supplied.checked
+    weights, accepted = supplied.searched_weights(graph, seed), accepted_ids(accept)
+    findings += [finding for finding in weights.findings if finding.id not in accepted]
+    checked += supplied.checked + weights.checked
     return ScanResult(
         config=configuration(graph, seed),
-        verdict="findings" if findings else supplied.verdict or found.verdict,
+        verdict="findings" if findings else found.verdict if weights.has_power else "inconclusive",
         findings=findings,
         review=findings_of(found, "review"),
-        left_alone=findings_of(found, "protected", "accepted"),
+        left_alone=findings_of(found, "protected", "accepted")
+        + [finding for finding in weights.findings if finding.id in accepted],
         protected=[graph.class_names[index] for index in found.protection.classes],
         untested=found.blindness,
         checked=checked,

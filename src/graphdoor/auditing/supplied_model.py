@@ -3,24 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from graphdoor.attacks.trigger_files import load_trigger
 from graphdoor.attacks.triggers import TokenTrigger
-from graphdoor.auditing.results import Finding
+from graphdoor.auditing.model_files import opened_model
+from graphdoor.auditing.results import Finding, ModelReport
 from graphdoor.base.arrays import Floats, Ints
 from graphdoor.base.errors import GraphdoorError, expect
 from graphdoor.base.streams import stream
 from graphdoor.detection.scan.suspects import Suspects
 from graphdoor.detection.screen import Screen
-from graphdoor.evaluation.export import MODEL_FILE
-from graphdoor.evaluation.storage import load_model
 from graphdoor.graph.graph import UNKNOWN, Graph
 from graphdoor.victims.capabilities import Capability
 from graphdoor.victims.model import Model
 from graphdoor.victims.tokens import Attachment
+
+if TYPE_CHECKING:
+    from torch.nn import Module
 
 MOST_INPUTS = 2000
 PULL = 0.4
@@ -31,29 +33,34 @@ PULL = 0.4
 class Supplied:
     """What a scan is given besides the graph."""
 
+    module: "Module | None" = None
     classifier: Model | None = None
+    """The module again, if graphdoor trained it and it is no prompt."""
     prompt: Model | None = None
     tokens: Attachment | None = None
 
     @classmethod
-    def of(cls, saved_model: Any, tokens: Any) -> Self:
-        model = None if saved_model is None else _model(saved_model)
-        if model is not None and Capability.PROMPT_TOKENS in model.pipeline.offers:
-            return cls(prompt=model, tokens=None if tokens is None else _attachment(tokens))
+    def of(cls, graph: Graph, saved_model: Any, model: Any, tokens: Any = None) -> Self:
+        is_given = saved_model is not None or model is not None
+        module = opened_model(saved_model, model, graph) if is_given else None
+        ours = module if isinstance(module, Model) else None
+        if ours is not None and Capability.PROMPT_TOKENS in ours.pipeline.offers:
+            return cls(module, prompt=ours, tokens=None if tokens is None else _attachment(tokens))
         if tokens is not None:
             raise GraphdoorError("Tokens are inputs to a prompt; give its saved model too.")
-        return cls(classifier=model)
+        return cls(module, classifier=ours)
 
-    @property
-    def verdict(self) -> Literal["inconclusive"] | None:
-        """A graph without findings does not clear a classifier, whose weights are not searched."""
-        return None if self.classifier is None else "inconclusive"
+    def searched_weights(self, graph: Graph, seed: int) -> ModelReport:
+        if self.module is None:
+            return ModelReport([], [])
+        from graphdoor.auditing.model_findings import searched_weights  # It needs PyTorch.
+
+        return searched_weights(self.module, graph, seed)
 
     @property
     def checked(self) -> list[str]:
         lines = {
-            "The given model, with each trigger that this graph holds. One that is only in the "
-            "model's weights cannot be found, so the model is not cleared.": self.classifier,
+            "The given model, with each trigger that this graph holds.": self.classifier,
             "The prompt, for undeclared rows and a pull towards one class.": self.prompt,
             "The inputs with the tokens that you gave, against the same without.": self.tokens,
         }
@@ -78,13 +85,6 @@ class Supplied:
             yield from _prompt_findings(self.prompt, graph, seed)
             if self.tokens:
                 yield from _input_findings(self.prompt, graph, self.tokens, suspects, seed)
-
-
-def _model(given: Any) -> Model:
-    if isinstance(given, str | Path):
-        return load_model(Path(given, MODEL_FILE) if Path(given).is_dir() else given)
-    remedy = "give a model that graphdoor trained or saved, or test your training with audit"
-    return expect(given, Model, "saved model", remedy)
 
 
 def _attachment(given: Any) -> Attachment:

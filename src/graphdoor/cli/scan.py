@@ -39,6 +39,7 @@ def scan(
     *,
     looking: Looking = PLAINLY,
     saved_model: Path | None = None,
+    model: str | None = None,
     tokens: Path | None = None,
     output: Output = USUAL,
     reading: Tables = None,
@@ -52,20 +53,29 @@ def scan(
     data
         A name from `graphdoor list`, a folder of tables, or an .npz file.
     saved_model
-        A model or prompt to check too: its safetensors file, or the folder that --export wrote.
+        A model to check too: safetensors, a state_dict, or the folder that --export wrote.
+    model
+        The class that those weights belong to, or a function that builds it, as FILE.py:NAME.
     tokens
         A safetensors file of tokens that come with the inputs to that prompt.
     """
     options = looking.options(data, reading)
-    options.update(saved_model=saved_model, tokens=tokens)
+    options.update(saved_model=saved_model, model=model, tokens=tokens)
     result = output.of("scan", data, lambda: gd.scan(data, **options))
     return EXIT_CODES[result.verdict]
 
 
 def repair(
-    data: str, /, *, looking: Looking = PLAINLY, output: Output = USUAL, reading: Tables = None
+    data: str,
+    /,
+    *,
+    looking: Looking = PLAINLY,
+    saved_model: Path | None = None,
+    model: str | None = None,
+    output: Output = USUAL,
+    reading: Tables = None,
 ) -> None:
-    """Write a copy of a graph without what a scan finds, and the list of changes.
+    """Write a copy of a graph without what a scan finds, or cleaned weights for a model.
 
     Example: graphdoor repair ./supplier-graph --label-column fraud --out repaired
 
@@ -73,6 +83,11 @@ def repair(
     ----------
     data
         A name from `graphdoor list`, a folder of tables, or an .npz file. It is never altered.
+    saved_model
+        A model to clean instead, on this trusted graph: as for scan.
+    model
+        The class that those weights belong to, or a function that builds it, as FILE.py:NAME.
     """
     options = looking.options(data, reading)
+    options.update(saved_model=saved_model, model=model)
     output.of("repair", data, lambda: gd.repair(data, **options))

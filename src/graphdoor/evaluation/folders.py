@@ -19,6 +19,7 @@ OUTPUTS = (
     *(RESULT_FILE, PREDICTIONS_FILE, PLAN_FILE, "trials.csv", "trials.parquet"),
     *("report.html", "report.md", "tables", "figures", "export"),
     *("suspects.csv", "changes.csv", "graph", "graph.npz", "differences.csv", "findings.sarif"),
+    "model.safetensors",
     *("predictions.parquet", "suspects.parquet", "changes.parquet", "differences.parquet"),
 )
 

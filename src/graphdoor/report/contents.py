@@ -6,6 +6,7 @@ from statistics import fmean
 from pydantic import RootModel
 
 from graphdoor.auditing.audit_result import AuditResult
+from graphdoor.auditing.model_repair_result import ModelRepairResult
 from graphdoor.auditing.repair_result import RepairResult
 from graphdoor.auditing.results import ScanResult
 from graphdoor.base.errors import expect
@@ -25,6 +26,7 @@ from graphdoor.papers.catalogue import OTHER_INPUTS
 from graphdoor.papers.judging import outcomes
 from graphdoor.report import wording
 from graphdoor.report.audits import audit_document
+from graphdoor.report.model_repairs import model_repair_document
 from graphdoor.report.scans import repair_document, scan_document
 from graphdoor.report.sweeps import attacks_by_defences
 
@@ -88,7 +90,7 @@ def detector_tables(result: Result) -> list[Table]:
     return [Table("Finding the hosts, %", ["Detector", *DETECTION], rows)] if rows else []
 
 
-AnyResult = RootModel[Result | ScanResult | RepairResult | AuditResult]
+AnyResult = RootModel[Result | ScanResult | RepairResult | ModelRepairResult | AuditResult]
 
 
 def document_of(result: StoredResult) -> Document:
@@ -97,6 +99,8 @@ def document_of(result: StoredResult) -> Document:
         return scan_document(result)
     if isinstance(result, RepairResult):
         return repair_document(result)
+    if isinstance(result, ModelRepairResult):
+        return model_repair_document(result)
     if isinstance(result, AuditResult):
         return audit_document(result)
     return run_document(

@@ -49,6 +49,14 @@ class NodeModel(Model, torch.nn.Module):
         """Return every node's last hidden layer, as `forward` computes it."""
         return self._layers(x, edge_index, edge_weight)[1]
 
+    def untrained(self, seed: int) -> "NodeModel":
+        """Return the same architecture with random weights."""
+        widths = self.num_features, *[self.pipeline.hidden] * (self.pipeline.layers - 1)
+        classes = len(self.classes) or self.weights["last.values"].shape[-1]
+        rng = stream(seed, "initialisation")
+        weights = self.pipeline.architecture.initial_weights((*widths, classes), rng)
+        return NodeModel(self.pipeline, weights, seed, self.layout)
+
     def perturbed(self, graph: Graph, cells: Edges, *, logits: bool = False) -> Perturbed:
         """Return the hidden layer or the `logits` as a function of what is added to `cells`.
 
