@@ -17,6 +17,7 @@ from graphdoor.evaluation.sweeps.grid import make_grid
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES.remove(ROOT / "docs/deploying.md")  # Its steps build on each other; see test_serving.py.
 
 
 def snippets(page, language):

@@ -1,5 +1,11 @@
 """The shield in service, around a model that graphdoor did not train."""
 
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,8 +14,10 @@ from planting import shop
 from torch_geometric.nn import GraphSAGE
 
 import graphdoor as gd
+from graphdoor.cli.main import main
 
 MAGIC = -1.337
+ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture(scope="module")
@@ -125,3 +133,31 @@ def test_bad_requests_are_refused(guard, tables):
     ]:
         with pytest.raises(gd.GraphdoorError, match=message):
             guard.predict(model, given)
+
+
+def test_the_manual_takes_a_fraud_graph_from_files_to_a_served_model(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("graphdoor.auditing.audit.applicable_attacks", lambda victim: ["feature"])
+    monkeypatch.setattr("graphdoor.attacks.base.HOST_SHARES", (0.01,))
+    monkeypatch.setattr("graphdoor.auditing.audit.affordable_jobs", lambda _: 1)
+    page, codes, names = (ROOT / "docs/deploying.md").read_text("utf-8"), [], {}
+    for language, block in re.findall(r"```(sh|python|yaml)\n(.*?)```", page, re.DOTALL):
+        if language == "python":
+            exec(block, names)
+        elif language == "yaml":
+            Path("reviewed.txt").touch()
+            shutil.rmtree("scanned")
+            codes.append(main(re.search("run: graphdoor (.*)", block)[1].split()))
+            assert Path(re.search("sarif_file: (.*)", block)[1]).exists()
+        for line in block.replace("\\\n", " ").splitlines() if language == "sh" else ():
+            program, *words = shlex.split(line, comments=True)
+            if program == "python":
+                runpy.run_path(words[0], run_name="__main__")
+            else:
+                codes.append(main(words))
+    assert codes[:5] == [0, 1, 0, 0, 1]
+    assert gd.AuditResult.load("audited").baseline.recall > 0.8
+    assert names["answers"] == ["fine", "fraud", "fraud"]
+    touched = names["served"].report.select("id", "action").rows()
+    assert touched == [("sly", "changed"), ("huge", "flagged")]

@@ -55,7 +55,7 @@ class Exposure(BaseModel):
     defenses: dict[str, Rates] = {}
     left_out: list[str] = []
     command: list[str] = []
-    """The words of a command that repeats the smallest budget with more seeds."""
+    """The words of a command that repeats the smallest harmful budget with more seeds."""
 
 
 class AuditResult(StoredResult):

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphdoor import registry
 from graphdoor.attacks.base import Attack, Planted
-from graphdoor.auditing.audit_result import WORKS, Exposure, Rates
+from graphdoor.auditing.audit_result import HARMFUL, WORKS, Exposure, Rates
 from graphdoor.auditing.baseline import mean_recall
 from graphdoor.auditing.commands import run_words
 from graphdoor.auditing.deadline import in_time, until
@@ -50,9 +50,11 @@ class Trials:
                 rates = exposure.budgets[hosts]
                 # A weak evasion leaves room for a backdoor at a larger budget.
                 is_weak = rates.verdict == "evasion" and rates.asr < 0.8 and attack != ladder[-1]
-                if rates.verdict in WORKS and not is_weak:
-                    exposure.smallest_budget, exposure.step = hosts, ladder.index(attack)
+                works = rates.verdict in WORKS and not is_weak
+                if works or (rates.verdict in HARMFUL and not exposure.command):
                     exposure.command = run_words(attack, self.victim, self.data)
+                if works:
+                    exposure.smallest_budget, exposure.step = hosts, ladder.index(attack)
                     return exposure
             if rates.verdict in UNSETTLED:
                 exposure.left_out.append(f"the largest budget: {UNSETTLED[rates.verdict]}")

@@ -76,6 +76,8 @@ def _pipeline_lines(result: AuditResult, risks: list[Exposure]) -> list[str]:
     tried = [exposure for exposure in result.attacks if exposure.budgets]
     answer = f"{len(risks)} of the {counted(len(tried), 'attack')} tried had an effect"
     lines = [f"{question} {answer if tried else 'Unknown'}. {_skill(result)}".strip()]
+    if any(exposure.command for exposure in risks):
+        lines[0] += " The command under a risk confirms it, and its defence, with more seeds."
     left_out: dict[str, list[str]] = {}
     for exposure in result.attacks:
         for what in exposure.left_out:
@@ -115,8 +117,8 @@ def _urgency(exposure: Exposure) -> tuple[bool, bool, bool, int, float]:
     """Rank first what needs no poison, then what the scan misses, then what needs few hosts."""
     hosts, rates = _budget(exposure)
     needs_poison = rates.verdict not in ("evasion", "both")
-    hosts *= needs_poison
-    return not exposure.smallest_budget, needs_poison, bool(exposure.caught), hosts, -rates.asr
+    is_caught, hosts = needs_poison and bool(exposure.caught), hosts * needs_poison
+    return not exposure.smallest_budget, needs_poison, is_caught, hosts, -rates.asr
 
 
 def _risk_lines(rank: int, exposure: Exposure, config: dict[str, Any]) -> list[str]:
