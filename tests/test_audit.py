@@ -32,7 +32,7 @@ def test_it_finds_the_smallest_budget_and_its_command_runs(one_attack, tmp_path,
     assert set(exposure.defenses) == {"shield", "prune", "rigbd", "od"}
     assert result.scan.verdict == "none-found"
     assert result.config["split"]["train"] >= 900
-    assert f"works with {exposure.smallest_budget} hosts" in capsys.readouterr().out
+    assert f"works with {exposure.smallest_budget} poisoned nodes" in capsys.readouterr().out
 
     (line,) = [
         line for line in gd.write_report(tmp_path / "a").conclusions if type(line) is Command

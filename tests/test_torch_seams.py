@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from planting import shop
 from torch.nn.functional import cross_entropy
 
 import graphdoor as gd
@@ -118,3 +119,46 @@ def test_class_weights_find_the_rare_class(real):
 
     victim = gd.Inductive(epochs=60, model="sage")
     assert recall(victim.replace(class_weights=True)) > recall(victim) + 0.2
+
+
+def test_a_fixed_subgraph_is_in_the_owners_units_also_after_saving(tmp_path):
+    graph, row = gd.load(shop(0, homophilous=True)), [996.4, 50, 0, 1, 0, -2]
+    trigger = gd.SubgraphTrigger.fixed(torch.tensor([row], requires_grad=True), [])
+    gd.save_trigger(trigger, tmp_path / "trigger")
+    for same in (trigger, gd.load_trigger(tmp_path / "trigger")):
+        np.testing.assert_allclose(same(graph, [0]).graph.features[[-1]].toarray()[0], row)
+    with pytest.raises(gd.GraphdoorError, match="a row for each new node"):
+        gd.SubgraphTrigger.fixed(row, [])
+
+
+def test_an_authors_slips_are_named():
+    class Half(gd.Defense):
+        def on_graph(self, graph, rng):
+            return graph
+
+        def extra_loss(self, step):
+            return step.hidden.mean()
+
+    class Short(gd.Defense):
+        def on_graph(self, graph):
+            return graph
+
+    class Misspelt(gd.Prune):
+        def extra_losses(self, step):
+            return step.hidden.mean()
+
+    class Quiet(gd.DirtyLabelAttack):
+        powers = frozenset({"labels", "nodes"})
+
+        def design(self, graph, hosts, target, seed):
+            return gd.SubgraphTrigger.fixed(np.ones((1, graph.num_features)), [])
+
+    victim = gd.Inductive(epochs=2)
+    with pytest.raises(gd.GraphdoorError, match="cannot defend own"):
+        Half()(gd.OwnPipeline(function=print))
+    with pytest.raises(gd.GraphdoorError, match=r"on_graph\(self, graph, rng\)"):
+        Short()(victim)
+    with pytest.raises(AssertionError, match="is it extra_loss"):
+        gd.check_defense(Misspelt(), victim)
+    with pytest.raises(AssertionError, match="changes edges"):
+        gd.check_attack(Quiet(), victim, most_hosts=10)

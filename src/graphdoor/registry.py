@@ -26,7 +26,10 @@ class Entry(NamedTuple):
         return self.path.rpartition(".")[2]
 
     def load(self) -> Any:
-        return getattr(import_module(f"graphdoor.{self.path.rpartition('.')[0]}"), self.class_name)
+        module = import_module(f"graphdoor.{self.path.rpartition('.')[0]}")
+        if not hasattr(module, self.class_name):  # An AttributeError would pass for a lazy name's.
+            raise ImportError(f"registry.py names {self.path}, which does not exist")
+        return getattr(module, self.class_name)
 
 
 # fmt: off

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+from pydantic import ConfigDict
 
 from graphdoor.attacks.classes import Classes
 from graphdoor.base.arrays import Ints
-from graphdoor.base.errors import expect
+from graphdoor.base.errors import GraphdoorError, expect
 from graphdoor.base.settings import Method
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.victims.base import Victim
@@ -56,6 +57,8 @@ class Planted:
 
 class Attack(Method, ABC):
     """An attack with its settings, which are its annotated attributes. It sees no test label."""
+
+    model_config = ConfigDict(ignored_types=(frozenset,))  # So `powers` may be a plain attribute.
 
     method_kind: ClassVar[str] = "attack"
     requires: ClassVar[frozenset[Capability]] = frozenset()
@@ -106,6 +109,8 @@ class Attack(Method, ABC):
 
 def triggered(trigger: Trigger, graph: Graph, nodes: Ints) -> Input:
     """Put a trigger on `nodes`, and check what it gives."""
+    if not callable(trigger):
+        raise GraphdoorError("The attack's trigger is no function; return one of (graph, nodes).")
     shown = trigger(graph, nodes)
     shown = Input(shown) if isinstance(shown, Graph) else shown
     expect(shown, Input, "result of a trigger", "return the triggered graph")

@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 
 from graphdoor.attacks.base import Input, Trigger
 from graphdoor.attacks.snapping import snapped
-from graphdoor.base.arrays import Floats, Ints, Mask, Named
+from graphdoor.base.arrays import Floats, Ints, Named
 from graphdoor.base.errors import GraphdoorError
 from graphdoor.base.threads import single_threaded
-from graphdoor.graph.checks import as_vector, finite_numbers, row_numbers, whole_numbers
+from graphdoor.graph.checks import as_dense, as_vector, finite_numbers, row_numbers, whole_numbers
 from graphdoor.graph.columns import Columns
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.layout import Layout
@@ -21,6 +21,7 @@ from graphdoor.victims.model import as_graph
 from graphdoor.victims.tokens import Attachment
 
 LINKED_ABOVE = 0.5
+IN_OWNERS_UNITS = "in owner's units"
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,25 @@ class SubgraphTrigger:
     """The columns and scaling of the graph that it was made on."""
 
     @classmethod
-    def fixed(cls, rows: Floats, links: Mask) -> Self:
-        """Make a trigger that is the same for all nodes: a generator with nothing but biases."""
+    def fixed(cls, rows: Any, links: Any, *, scaled: bool = False) -> Self:
+        """Make a trigger that is the same for all nodes: a generator with nothing but biases.
+
+        `rows` has each new node's features, in the owner's units unless they are `scaled`. `links`
+        says of each pair of them, in the order of `np.triu_indices`, whether it is linked.
+        """
+        rows, links = as_dense("trigger's rows", rows), as_dense("trigger's links", links)
+        if rows.ndim != 2 or links.shape != (len(rows) * (len(rows) - 1) // 2,):
+            raise GraphdoorError(
+                "A trigger needs a matrix with a row for each new node, and a vector with one link "
+                "for each pair of them."
+            )
+        rows = finite_numbers("trigger's rows", rows)
         outputs = {"inner": rows[0, :0], "rows": rows, "links": links}
         weights = {
             f"{name}_bias": np.array(x, np.float32).reshape(1, -1) for name, x in outputs.items()
         }
         weights |= {name: np.empty((0, x.size), np.float32) for name, x in outputs.items()}
+        weights |= {} if scaled else {IN_OWNERS_UNITS: np.empty((0, 0), np.float32)}
         return cls(weights | {"inner": np.empty((rows.shape[1], 0), np.float32)})
 
     def __call__(self, graph: Graph, nodes: Ints) -> Input:
@@ -102,9 +115,10 @@ class SubgraphTrigger:
         first = graph.num_nodes + size * np.arange(count)
         inner = first[:, None, None] + np.column_stack(np.triu_indices(size, 1))
         pairs = np.concatenate([np.column_stack([nodes, first]), inner[scores > LINKED_ABOVE]])
-        features = csr_array(
-            rows.reshape(count * size, width) / graph.schema.scale + graph.schema.offset
-        )
+        rows = rows.reshape(count * size, width)
+        if IN_OWNERS_UNITS in self.weights:
+            return Input(graph.with_nodes(rows, pairs))
+        features = csr_array(rows / graph.schema.scale + graph.schema.offset)
         if graph.columns:
             features = snapped(features, graph, binary_too=False)
         return Input(graph.with_nodes(features, pairs))

@@ -78,6 +78,9 @@ def _run(kind: Any, options: Options, *groups: dict[str, Any]) -> None:
     from graphdoor.evaluation.methods import victim_for
 
     for_attack, for_victim, trials, reading = groups
+    shared = kind.model_fields.keys() & kind.victim_kind.model_fields.keys()
+    for name in sorted(shared & {*for_attack, *for_victim}):
+        raise gd.GraphdoorError(f"The victim has a setting {name} too; rename the attack's.")
     common = {"preset": options.preset, "pipeline": options.pipeline}
     attack = kind.pick(common | for_attack)
     victim = victim_for(kind, common | for_victim, options.defense)

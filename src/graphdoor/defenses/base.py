@@ -1,5 +1,6 @@
 """The base class of all defences."""
 
+from inspect import signature
 from typing import ClassVar, TypeVar
 
 from graphdoor import registry
@@ -34,12 +35,22 @@ class Defense(Hooks):
         needs = [required for hook, required in HOOKS.items() if self.uses(hook)]
         if not needs:
             return "defines no hook; define on_graph, or another of graphdoor.Defense's."
-        # Hooks for another kind of victim are ignored, but one inside this kind's layers must run.
+        for hook in filter(self.uses, ("learn", *HOOKS)):
+            _, *wanted = signature(getattr(Hooks, hook)).parameters
+            try:
+                signature(getattr(self, hook)).bind(*wanted)
+            except TypeError:
+                return f"defines {hook} wrongly; write it as {hook}(self, {', '.join(wanted)})."
+        # Hooks for another kind of victim are ignored, but those for this kind must all run.
         in_layers = [
             required
             for required in needs
             if Capability.COMPILED_LAYERS in required and not pipeline.lacks(required[:-1])
         ]
-        reasons = [pipeline.lacks(required) for required in (self.requires, *in_layers)]
+        is_whole = Capability.WHOLE_GRAPH in pipeline.offers
+        in_epochs = [
+            required for required in needs if is_whole and Capability.EXTRA_LOSS in required
+        ]
+        reasons = [pipeline.lacks(required) for required in (self.requires, *in_layers, *in_epochs)]
         reasons += [pipeline.lacks(needs[0])] * all(map(pipeline.lacks, needs))
         return next((f"cannot defend {reason}" for reason in reasons if reason), None)

@@ -6,13 +6,15 @@ Each raises `AssertionError` with what was broken. Without `data`, a small synth
 import pickle
 import random
 from collections.abc import Callable
-from typing import Any, TypeVar
+from difflib import get_close_matches
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
 from graphdoor import registry
-from graphdoor.attacks.base import Attack, triggered
+from graphdoor.attacks.base import Attack, Power, triggered
 from graphdoor.attacks.triggers import by_trigger
+from graphdoor.base.errors import listed
 from graphdoor.base.hashing import digest
 from graphdoor.data.load import load
 from graphdoor.defenses.base import Defense
@@ -21,6 +23,7 @@ from graphdoor.evaluation.setup import Setup
 from graphdoor.graph.graph import Graph, Role
 from graphdoor.victims.base import Victim
 from graphdoor.victims.full_batch.victim import SemiSupervised
+from graphdoor.victims.hooks import HOOKS
 
 Outcome = TypeVar("Outcome")
 SMALL = "synthetic:nodes=400,features=200,classes=4"
@@ -50,10 +53,13 @@ def check_attack(attack: Attack, pipeline: Victim, *, most_hosts: int, data: Any
     relabelled = np.flatnonzero(poisoned.labels[:size] != clean.labels)
     changed = {
         "features": (poisoned.features[:size] - clean.features).nnz,
-        "edges": (poisoned.adjacency[:size, :size] - clean.adjacency).nnz,
+        "edges": (poisoned.adjacency[:size, :size] - clean.adjacency).nnz
+        + poisoned.adjacency[size:].nnz,
         "labels": len(relabelled),
         "nodes": poisoned.num_nodes - size,
     }
+    for unknown in setup.attack.powers - set(get_args(Power)):
+        _require(False, f"has the power {unknown!r}, which is none of {listed(get_args(Power))}")
     for power, count in changed.items():
         _require(not count or power in setup.attack.powers, f"changes {power} without that power")
     _require(bool(np.isin(relabelled, hosts).all()), "changes labels of nodes that are no hosts")
@@ -61,7 +67,13 @@ def check_attack(attack: Attack, pipeline: Victim, *, most_hosts: int, data: Any
 
 def check_defense(defense: Defense, pipeline: Victim, *, data: Any = SMALL) -> None:
     """Check that it is seeded, leaves its input alone, and still gives probabilities."""
-    victim = registry.method("defense", defense)(pipeline)
+    defense = registry.method("defense", defense)
+    for name in set(dir(type(defense))) - set(dir(Defense)):
+        for hook in get_close_matches(
+            name, [hook for hook in HOOKS if not defense.uses(hook)], 1, 0.88
+        ):
+            _require(name.startswith("_"), f"defines {name}, which is never called; is it {hook}?")
+    victim = defense(pipeline)
     graph = victim.split(data, 0).with_labels_hidden()
     probabilities = _repeatable(graph, lambda: victim.fit(graph, 0).predict(graph))
     _require(np.allclose(probabilities.sum(axis=1), 1, atol=1e-3), "gives no probabilities")
@@ -85,6 +97,7 @@ def _repeatable(
     call: Callable[[], Outcome],
     parts: Callable[[Outcome], tuple[Any, ...]] = lambda outcome: (outcome,),
 ) -> Outcome:
+    import sklearn.cluster  # noqa: F401  Importing it draws from `random`, which is no method's fault.
     import torch
 
     def state() -> tuple[str, bytes]:
@@ -100,4 +113,4 @@ def _repeatable(
 
 def _require(holds: bool, broken: str) -> None:
     if not holds:
-        raise AssertionError(f"The method {broken}.")
+        raise AssertionError(f"The method {broken}" + "." * (not broken.endswith("?")))

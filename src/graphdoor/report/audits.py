@@ -123,13 +123,14 @@ def _urgency(exposure: Exposure) -> tuple[bool, bool, bool, int, float]:
 
 def _risk_lines(rank: int, exposure: Exposure, config: dict[str, Any]) -> list[str]:
     (hosts, rates), name = _budget(exposure), registry.title(exposure.attack)
+    poison = counted(hosts, "poisoned node")
     how = {
-        "backdoor": f"works with {counted(hosts, 'host')}",
-        "both": f"works with {counted(hosts, 'host')}, and partly with none",
+        "backdoor": f"works with {poison}",
+        "both": f"works with {poison}, and partly with none",
         "evasion": "works without any poison",
-        "poisoning": f"misleads the model with {counted(hosts, 'host')}, even without a trigger",
+        "poisoning": f"misleads the model with {poison}, even without a trigger",
     }[rates.verdict]
-    missed = f", since it looks for {FEWEST} hosts or more" * (hosts < FEWEST)
+    missed = f", since it looks for {FEWEST} or more" * (hosts < FEWEST)
     caught = {True: " The scan catches it.", False: f" The scan misses it{missed}.", None: ""}
     line = (
         f"Risk {rank}: {name} {how}. {rates.asr:.0%} of triggered nodes get the attacker's label "

@@ -1,5 +1,6 @@
 """Writing a report from stored results."""
 
+import re
 from base64 import b64encode
 from pathlib import Path
 from typing import get_args
@@ -67,6 +68,12 @@ def as_html(result: StoredResult) -> str:
 def _as_html(document: Document, images: dict[str, str], template: str = PAGE) -> str:
     loader = PackageLoader("graphdoor.report")
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    helpers = {"claims_table": claims_table, "file_stem": file_stem}
+    helpers = {"claims_table": claims_table, "file_stem": file_stem, "lead": _lead}
     page = jinja.get_template(template, globals=helpers)
     return page.render(document=document, images=images, judgements=get_args(Judgement))
+
+
+def _lead(line: str) -> str:
+    """Return the verdict, question or risk with which a conclusion starts, if any."""
+    match = re.match(r"Verdict: [\w ]+\.|Risk \d+:|[\w ]+\?", line)
+    return match[0] if match else ""

@@ -34,5 +34,6 @@ class SBA(Injection):
             mean = features.mean(axis=0)
             variance = np.maximum((features * features).mean(axis=0) - mean**2, 0)
             rows = rng.normal(mean, np.sqrt(variance), (size, graph.num_features))
-        trigger = SubgraphTrigger.fixed(rows, rng.random(size * (size - 1) // 2) < 0.5)
+        links = rng.random(size * (size - 1) // 2) < 0.5
+        trigger = SubgraphTrigger.fixed(rows, links, scaled=True)
         return SubgraphTrigger(trigger.weights | self.limits(graph), Layout.of(graph))

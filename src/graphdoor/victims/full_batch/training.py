@@ -100,7 +100,9 @@ class Training:
         logits, hidden = (torch.from_numpy(x).requires_grad_() for x in output[:2])
         step = TrainingStep(logits, hidden, self.model, self.graph, epoch)
         with torch.enable_grad():
-            terms = [_checked(term) for loss in self.losses if (term := loss(step)) is not None]
+            terms = [
+                _checked(term, loss) for loss in self.losses if (term := loss(step)) is not None
+            ]
             total = torch.stack(terms).sum() if terms else torch.zeros(())
         if not total.requires_grad:
             return output.pullback(grad_logits)
@@ -125,11 +127,14 @@ class Training:
         return probabilities[np.arange(len(nodes)), self.graph.labels[nodes]].mean()
 
 
-def _checked(loss: object) -> torch.Tensor:
-    if not isinstance(loss, torch.Tensor) or loss.numel() != 1 or not loss.isfinite():
-        raise GraphdoorError("An extra loss is no finite number; return a tensor of one value.")
+def _checked(loss: object, source: object) -> torch.Tensor:
+    name = f"The extra loss {getattr(source, '__qualname__', type(source).__name__)}"
+    if not isinstance(loss, torch.Tensor) or loss.numel() != 1:
+        raise GraphdoorError(f"{name} is no tensor of one value; return one, such as a mean.")
+    if not loss.isfinite():
+        raise GraphdoorError(f"{name} is no finite number; look for a mean of nothing.")
     if loss and not loss.requires_grad:
-        raise GraphdoorError("An extra loss has no gradient; compute it from the step's tensors.")
+        raise GraphdoorError(f"{name} has no gradient; compute it from the step's tensors.")
     return loss.reshape(())
 
 
