@@ -161,3 +161,18 @@ def test_the_manual_takes_a_fraud_graph_from_files_to_a_served_model(tmp_path, m
     assert names["answers"] == ["fine", "fraud", "fraud"]
     touched = names["served"].report.select("id", "action").rows()
     assert touched == [("sly", "changed"), ("huge", "flagged")]
+
+
+def test_edge_attributes_reach_the_model_as_in_training(tables, tmp_path):
+    kinds = np.resize(["card", "device", "phone"], len(tables[1]))
+    gd.Guard.fit((tables[0], tables[1].with_columns(type=kinds))).save(tmp_path / "shield")
+    guard, (nodes, edges), seen = gd.Guard.load(tmp_path / "shield"), request(), []
+
+    def model(data):
+        seen.append(data.edge_type.tolist())
+        return data.x[:, 0]
+
+    for rows in (1, 0):
+        typed = edges.with_columns(type=pl.lit("phone"))[:rows]
+        guard.predict(model, (nodes, typed), flag_only=True)
+    assert seen == [[2, 2], []]

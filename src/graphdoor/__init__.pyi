@@ -18,13 +18,13 @@ from .attacks.triggers import TokenTrigger as TokenTrigger
 from .auditing.audit import audit as audit
 from .auditing.audit_result import AuditResult as AuditResult
 from .auditing.guard import Guard as Guard
-from .auditing.guard import Served as Served
 from .auditing.model_repair_result import ModelRepairResult as ModelRepairResult
 from .auditing.repair import repair as repair
 from .auditing.repair_result import RepairResult as RepairResult
 from .auditing.results import Finding as Finding
 from .auditing.results import ScanResult as ScanResult
 from .auditing.scan import scan as scan
+from .auditing.served import Served as Served
 from .base.errors import GraphdoorError as GraphdoorError
 from .base.streams import stream as stream
 from .data.facts import inspect as inspect

@@ -1,20 +1,20 @@
 """The shield in service: in front of any model, on requests without labels."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 import torch
 
 from graphdoor.auditing.accepting import Accept
 from graphdoor.auditing.scan import searched
+from graphdoor.auditing.served import Served
 from graphdoor.base.arrays import Floats, Mask
 from graphdoor.base.errors import GraphdoorError, as_path, expect
 from graphdoor.base.tensors import read_tensors, write_tensors
@@ -24,40 +24,14 @@ from graphdoor.data.requests import load_request
 from graphdoor.defenses.screening import Screening
 from graphdoor.defenses.shield_memory import Memory
 from graphdoor.detection.scan.protection import Protect
+from graphdoor.graph.checks import as_flag, whole_numbers
 from graphdoor.graph.graph import Graph
 from graphdoor.graph.layout import Layout
-from graphdoor.graph.pyg import to_pyg
+from graphdoor.graph.pyg import EDGE_KEYS, to_pyg
 from graphdoor.victims.model import Model
 from graphdoor.victims.own.model import checked_scores
 
-
-class Served:
-    """The answer to one request, with what the shield did. Its rows are the request's nodes."""
-
-    def __init__(self, scores: Floats, screening: Screening, *, flag_only: bool) -> None:
-        self.scores = scores
-        """What the model returns, as an array: probabilities, logits or one score."""
-        self.changed: Mask = screening.is_changed & (not flag_only)
-        """The nodes from whose features a trigger was erased before the model saw them."""
-        self.flagged: Mask = screening.is_flagged | (screening.is_changed & flag_only)
-        """The nodes that a person may want to see. Unless it only flags, they sway no others."""
-        self._screening = screening
-
-    @cached_property
-    def report(self) -> pl.DataFrame:
-        """A table of the `id`, `action` and `reason` of each node that was flagged or changed."""
-        reasons = sorted(self._screening.reasons())
-        ids = pl.Series(self._screening.given.ids.tolist())
-        actions = [
-            "changed" if erases and self.changed[row] else "flagged" for row, erases, _ in reasons
-        ]
-        return pl.DataFrame(
-            {
-                "id": ids.gather([row for row, _, _ in reasons]),
-                "action": pl.Series(actions, dtype=pl.String),
-                "reason": pl.Series([words for _, _, words in reasons], dtype=pl.String),
-            }
-        )
+STORED = ("features", "reading", "edge_types", "edge_shapes")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +49,9 @@ class Guard:
     layout: Layout
     num_features: int
     reading: ReadSettings
+    edge_types: Sequence[str]
+    edge_shapes: Mapping[str, Sequence[int]]
+    """The shape of each edge attribute in a request without edges."""
 
     @classmethod
     def fit(
@@ -89,7 +66,11 @@ class Guard:
         """Scan the training graph as it was before any repair. The options are those of `scan`."""
         graph = load(data, **reading)
         memory = Memory.of(searched(graph, None, seed, protect=protect, accept=accept))
-        return cls(memory, Layout.of(graph), graph.num_features, ReadSettings(**reading))
+        table = graph.edge_table
+        columns, types = (table.columns, table.type_names) if table is not None else ({}, ())
+        shapes = {EDGE_KEYS[name]: (0, *column.shape[1:]) for name, column in columns.items()}
+        settings = ReadSettings(**reading)
+        return cls(memory, Layout.of(graph), graph.num_features, settings, types, shapes)
 
     def predict(self, model: Any, request: Any, *, flag_only: bool = False) -> Served:
         """Screen a request, and score its nodes with `model`. The request is left as it is.
@@ -98,13 +79,14 @@ class Guard:
         `request` is a PyG `Data` or two data frames (nodes, edges), in the training graph's units.
         With `flag_only`, the scores are the model's own.
         """
-        graph, data = self._read(request)
+        (graph, data), flag_only = self._read(request), as_flag("flag_only", flag_only)
         screening, ask = Screening.of(self.memory, graph), self._asker(model)
         unscreened = cache(lambda: ask(data))
         if flag_only or screening.is_idle:
             return Served(unscreened(), screening, flag_only=flag_only)
         erased = _with_rows(data, screening)
-        ends = screening.is_flagged[data.edge_index.numpy(force=True)]
+        pairs = whole_numbers("edges", data.edge_index.numpy(force=True), 0, graph.num_nodes)
+        ends = screening.is_flagged[pairs]
 
         def without(is_cut: Mask) -> Floats:
             if is_cut.any():
@@ -117,28 +99,29 @@ class Guard:
 
     def save(self, path: str | Path) -> None:
         """Write it to a new safetensors file, which holds no code."""
-        about = {"features": str(self.num_features), "reading": json.dumps(self.reading.given())}
-        arrays = self.memory.as_arrays()
-        write_tensors(as_path(path, "file"), "shield", arrays, about | self.layout.metadata())
+        plain = self.num_features, self.reading.given(), self.edge_types, self.edge_shapes
+        about = dict(zip(STORED, map(json.dumps, plain), strict=True)) | self.layout.metadata()
+        write_tensors(as_path(path, "file"), "shield", self.memory.as_arrays(), about)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read what `save` wrote."""
         arrays, about = read_tensors(as_path(path, "file"), "shield")
         try:
-            layout, reading = Layout.from_metadata(about), json.loads(about["reading"])
-            return cls(
-                Memory.from_arrays(arrays), layout, int(about["features"]), ReadSettings(**reading)
-            )
+            width, reading, types, shapes = (json.loads(about[name]) for name in STORED)
+            memory, layout = Memory.from_arrays(arrays), Layout.from_metadata(about)
+            return cls(memory, layout, width, ReadSettings(**reading), types, shapes)
         except (LookupError, TypeError, ValueError) as error:
             raise GraphdoorError(f"{path} is damaged ({error}); save or copy it again.") from error
 
     def _read(self, request: Any) -> tuple[Graph, Any]:
         """Return the request as a graph to screen, and as the `Data` that the model gets."""
         if not isinstance(getattr(request, "x", None), torch.Tensor):
-            graph = self.layout.applied_to(load_request(request, self.layout, self.reading))
-            data = to_pyg(graph)
+            graph = load_request(request, self.layout, self.reading, self.edge_types)
+            data = to_pyg(graph := self.layout.applied_to(graph))
             del data.y
+            for key, shape in () if data.num_edges else self.edge_shapes.items():
+                data[key] = torch.empty(shape, dtype=torch.long if key == "edge_type" else None)
         else:
             expect(request.edge_index, torch.Tensor, "request's edge_index", "give it one")
             graph, data = Graph.without_edges(request.x, self.layout.classes), request

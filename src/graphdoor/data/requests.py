@@ -1,9 +1,11 @@
 """Graphs without labels, as a model in service gets them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from graphdoor.base.errors import GraphdoorError
 from graphdoor.data.arrays.assemble import from_arrays
 from graphdoor.data.load import load
 from graphdoor.data.reading import ReadSettings
@@ -18,11 +20,18 @@ from graphdoor.graph.graph import UNKNOWN, Graph
 from graphdoor.graph.layout import Layout
 
 
-def load_request(data: Any, layout: Layout, settings: ReadSettings | None = None) -> Graph:
-    """Read whatever `load` takes. Two data frames and a PyG `Data` need no labels."""
+def load_request(
+    data: Any, layout: Layout, settings: ReadSettings | None = None, edge_types: Sequence[str] = ()
+) -> Graph:
+    """Read whatever `load` takes. Two data frames and a PyG `Data` need no labels.
+
+    The frames' edge types are numbered by their position in `edge_types`, if there are any.
+    """
     is_pair = isinstance(data, tuple | list) and len(data) == 2
     if is_pair and is_frame(data[0]) and layout.columns:
-        return _from_frames(data, layout.columns, layout.classes, settings or ReadSettings())
+        return _from_frames(
+            data, layout.columns, layout.classes, settings or ReadSettings(), edge_types
+        )
     if hasattr(data, "edge_index") and not hasattr(data, "node_types") and data.y is None:
         labels = {"y": np.full(data.num_nodes, UNKNOWN), "class_names": layout.classes}
         return from_arrays(data.to_dict() | labels)
@@ -30,12 +39,18 @@ def load_request(data: Any, layout: Layout, settings: ReadSettings | None = None
 
 
 def _from_frames(
-    frames: Any, columns: Columns, classes: tuple[str, ...], settings: ReadSettings
+    frames: Any,
+    columns: Columns,
+    classes: tuple[str, ...],
+    settings: ReadSettings,
+    edge_types: Sequence[str],
 ) -> Graph:
     """Read the columns that the model knows, as it knows them: a few rows cannot tell."""
     node_sheet, edge_sheet, settings = frame_sheets(frames, settings)
+    if len(node_sheet) == 0:
+        raise GraphdoorError("The node table has no rows; give at least one node.")
     nodes = NodeIds(node_sheet, settings)
-    edges = EdgeRows(edge_sheet, nodes, settings).table(None, [])
+    edges = EdgeRows(edge_sheet, nodes, settings).table(list(edge_types), [])
     categorical = np.flatnonzero(columns.groups != NO_GROUP)
     settings = settings.replace(categorical_columns=_sources(node_sheet, columns, categorical))
     features = Features(node_sheet, len(nodes.ids), settings)

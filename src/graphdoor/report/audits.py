@@ -74,7 +74,7 @@ def _pipeline_lines(result: AuditResult, risks: list[Exposure]) -> list[str]:
             f"{question} Unknown: it has not learnt enough to attack. {_skill(result)} {advice}"
         ]
     tried = [exposure for exposure in result.attacks if exposure.budgets]
-    answer = f"{len(risks)} of the {counted(len(tried), 'attack')} tried had an effect"
+    answer = f"Of {counted(len(tried), 'attack')} tried, {len(risks)} had an effect"
     lines = [f"{question} {answer if tried else 'Unknown'}. {_skill(result)}".strip()]
     if any(exposure.command for exposure in risks):
         lines[0] += " The command under a risk confirms it, and its defence, with more seeds."
@@ -142,6 +142,8 @@ def _risk_lines(rank: int, exposure: Exposure, config: dict[str, Any]) -> list[s
         defended = exposure.defenses[best]
         line += f" Best defence: {best}, to {defended.asr:.0%} (control {defended.control_asr:.0%})"
         line += f", with {_change(defended, rates)}."
+        if (exposure.attack, best) == ("krait", "shield"):
+            line += " It stops only tokens that are linked one way."
     elif exposure.defenses:
         line += " No defence tried helps without harming honest nodes."
     if best == "shield" and not config.get("protection_is_assumed", True):
