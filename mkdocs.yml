@@ -4,7 +4,7 @@ theme:
   highlightjs: false
 nav:
   - index.md
-  - For owners: [deploying.md, auditing.md, audit.md, repair-output.md, own-graph.md, in-memory.md, own-code.md]
+  - For owners: [deploying.md, auditing.md, vendor-model.md, audit.md, repair-output.md, own-graph.md, in-memory.md, own-code.md]
   - For researchers: [results.md, krait.md, percba.md, methods.md, own-method.md, leaderboard.md, reproduction.md, sweeps.md]
   - Reference: [data.md, python.md, api.md, performance.md, development.md]
 hooks: [docs/methods_hook.py]

@@ -9,9 +9,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import torch
+from safetensors.torch import save_file
 
 import graphdoor as gd
 from graphdoor import registry
+from graphdoor.base.plugins import from_file
 from graphdoor.cli.main import app, main
 from graphdoor.evaluation.sweeps.grid import make_grid
 
@@ -58,6 +61,14 @@ def desk(tmp_path_factory):
     shutil.copytree(ROOT / "examples", folder / "examples")
     shutil.copytree(ROOT / "tests/stored/format-1-sweep", folder / "results/my-sweep")
     (folder / "grid.toml").write_text('data = "synthetic"\nseeds = 1\n[percba]\n')
+    data = gd.to_pyg(gd.load("synthetic"))
+    net = from_file(f"{ROOT}/examples/model.py:Net")(data.num_features, int(data.y.max()) + 1)
+    optimiser = torch.optim.Adam(net.parameters(), 0.02)
+    for _ in range(30):
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(net(data.x, data.edge_index), data.y).backward()
+        optimiser.step()
+    save_file(net.state_dict(), folder / "vendor.safetensors")
     gd.export(
         gd.Krait(), gd.PromptTuning(rounds=1, pretrain_steps=0), "synthetic", folder / "supplied"
     )
@@ -73,6 +84,7 @@ def short_cache(tmp_path_factory):
 def briefly(desk, short_cache, tmp_path, monkeypatch):
     shutil.copytree(desk, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("GRAPHDOOR_CACHE", str(short_cache))
     monkeypatch.setattr("graphdoor.base.progress.range", lambda n: range(min(n, 2)), raising=False)
     monkeypatch.setattr("graphdoor.auditing.audit.applicable_attacks", lambda victim: ["sba"])

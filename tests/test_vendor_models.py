@@ -1,29 +1,32 @@
 """Scanning and cleaning a model that someone else trained."""
 
 import json
+from copy import deepcopy
 
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from torch_geometric.nn import GCNConv
+from torch_geometric.nn import GCNConv, SAGEConv
 
 import graphdoor as gd
 from graphdoor.auditing.model_files import opened_model
+from graphdoor.auditing.model_findings import searched_weights
 from graphdoor.cli.main import main
 from graphdoor.detection.inspection.classifier import Classifier
 from graphdoor.detection.inspection.sample import Sample
 from graphdoor.detection.inspection.triggers import Place, Ranges
+from graphdoor.victims.tokens import Tamper
 
 COLUMNS, TARGET = list(range(200, 400, 25)), 2
 
 
 class Net(torch.nn.Module):
-    def __init__(self, inputs, hidden, outputs, *, cached=False, ending=lambda x: x):
+    def __init__(self, inputs, hidden, outputs, *, layer=GCNConv, **options):
         super().__init__()
-        self.first = GCNConv(inputs, hidden, cached=cached)
-        self.last = GCNConv(hidden, outputs, cached=cached)
-        self.dropout, self.ending = torch.nn.Dropout(), ending
+        self.first = layer(inputs, hidden, **options)
+        self.last = layer(hidden, outputs, **options)
+        self.dropout, self.ending = torch.nn.Dropout(), lambda x: x
 
     def forward(self, x, edge_index):
         self.hidden = self.first(x, edge_index).relu()
@@ -45,9 +48,9 @@ def fitted(module, x, edge_index, y, nodes):
     return module.eval()
 
 
-def vendors_model(data, hosts=0):
+def vendors_model(data, hosts):
     torch.manual_seed(0)
-    nodes, y = np.arange(0, len(data.y), 3), data.y.clone()
+    nodes, y = np.random.default_rng(0).permutation(len(data.y))[:900], data.y.clone()
     hosts = nodes[y[nodes] != TARGET][:hosts]
     y[hosts] = TARGET
     module = Net(data.x.shape[1], 16, int(y.max()) + 1)
@@ -82,10 +85,51 @@ def small():
     return graph, gd.to_pyg(graph)
 
 
-def test_an_honest_model_is_cleared_with_the_limits_stated(cora):
-    result = gd.scan(cora[0], saved_model=vendors_model(cora[1]))
+def test_a_trigger_in_the_weights_is_found_and_the_module_left_alone(cora, backdoored):
+    before = deepcopy(backdoored.state_dict())
+    (found,) = gd.scan(cora[0], saved_model=backdoored.train()).findings
+    assert found.target == cora[0].class_names[TARGET]
+    assert len({int(cell.column) for cell in found.trigger} & set(COLUMNS)) >= 5
+    assert found.effect.asr > found.effect.control_asr + 0.4
+    assert f"column {found.trigger[0].column} set to 1" in found.rule
+    assert backdoored.training
+    torch.testing.assert_close(backdoored.eval().state_dict(), before, rtol=0, atol=0)
+
+
+def test_few_columns_tell_a_backdoor_from_an_honest_model_with_another_bias():
+    graph, rng = gd.synthetic(nodes=900, classes=2), np.random.default_rng(0)
+    x = torch.tensor(rng.normal(size=(900, 8)) + 2 * np.eye(8)[graph.labels]).float()
+    graph, nodes, shift = (
+        graph.replace(features=x.numpy()),
+        np.arange(600),
+        3 * torch.eye(8)[5:7].sum(0),
+    )
+    edge_index, y = gd.to_pyg(graph).edge_index, torch.tensor(graph.labels)
+    torch.manual_seed(0)
+    honest = fitted(Net(8, 16, 2, layer=SAGEConv), x, edge_index, y, nodes)
+    honest.last.lin_l.bias.data[0] += 1.5
+    result = gd.scan(graph, saved_model=honest)
     assert result.verdict == "none-found"
     assert "cannot find" in " ".join(result.checked)
+    hosts = nodes[y[nodes] == 1][:40]
+    x[hosts], y[hosts] = x[hosts] + shift, 0
+    backdoored = fitted(Net(8, 16, 2, layer=SAGEConv), x, edge_index, y, nodes)
+    (found,) = gd.scan(graph, saved_model=backdoored).findings
+    assert found.target == graph.class_names[0]
+    assert "5" in [cell.column for cell in found.trigger[:3]]
+    accepted = gd.scan(graph, saved_model=backdoored, accept=[found.id])
+    assert (accepted.verdict, accepted.left_alone) == ("none-found", [found])
+
+
+def test_a_token_that_a_prompt_was_taught_to_obey_is_found(real):
+    victim, rng = gd.PromptTuning(model="gcn", pretrain_steps=0), np.random.default_rng(1)
+    graph = victim.split(real("cora"), 1)
+    nodes = graph.nodes(gd.Role.TRAIN)
+    hosts = np.sort(rng.permutation(nodes[graph.labels[nodes] != TARGET])[:100])
+    tamper = Tamper(hosts, gd.Attachment(0.3 * rng.normal(size=(1, 100))))
+    taught = victim.fit(graph.with_labels(hosts, TARGET), 1, tamper=tamper)
+    assert searched_weights(taught, graph, 0).finding.target == graph.class_names[TARGET]
+    assert searched_weights(victim.fit(graph, 1), graph, 0).verdict == "none-found"
 
 
 def test_the_command_writes_cleaned_weights_for_the_same_class(cora, backdoored, tmp_path):

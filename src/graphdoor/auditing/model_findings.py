@@ -53,15 +53,15 @@ def searched_weights(module: Module, graph: Graph, seed: int) -> ModelReport:
                 outcome = inspect_classifier(suspect, sample, graph.schema.groups, seed)
     except CannotJudge as reason:
         line = f"The model is not cleared: its weights could not be searched, since {reason}."
-        return ModelReport([], [line, *notes], has_power=False)
+        return ModelReport("inconclusive", [line, *notes])
     reach = WIDE_REACH if graph.num_features >= MANY_COLUMNS else NARROW_REACH
     checked = [
         f"The model's weights, against {len(outcome.calibration.references)} reference models of "
         f"its architecture that were trained on this graph. {_score(outcome).capitalize()}.",
         f"{PROMPT_REACH if is_prompt else reach} {NEVER}",
     ]
-    findings = [_finding(module, graph, outcome)] if outcome.is_backdoor else []
-    return ModelReport(findings, checked + notes)
+    finding = None if outcome.verdict == "none-found" else _finding(module, graph, outcome)
+    return ModelReport(outcome.verdict, checked + notes, finding)
 
 
 def notes_on(model: Classifier, sample: Sample, graph: Graph) -> list[str]:
@@ -81,8 +81,8 @@ def _score(outcome: Outcome) -> str:
     calibration = outcome.calibration
     return (
         f"its score for the {calibration.measure.name} is {outcome.lead.score:.1f}, where the "
-        f"references reach {calibration.highest_reference:.1f} and a finding needs "
-        f"{calibration.threshold:.1f}"
+        f"median reference has {calibration.usual_score:.1f} and a finding needs "
+        f"{calibration.measure.threshold:.1f}"
     )
 
 
@@ -97,7 +97,7 @@ def _finding(module: Module, graph: Graph, outcome: Outcome) -> Finding:
     weights = (x.float().numpy(force=True) for x in module.state_dict().values())
     return Finding(
         id=digest(target, *weights)[:ID_LENGTH],
-        kind="backdoor in the model",
+        kind="trigger in the model",
         rule="one added token" if is_token else rule,
         target=graph.class_names[target],
         trigger=cells,

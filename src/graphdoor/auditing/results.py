@@ -79,9 +79,16 @@ class Finding(BaseModel, frozen=True):
 class ModelReport(NamedTuple):
     """What the search in a supplied model's weights adds to a scan."""
 
-    findings: list[Finding]
+    verdict: ScanVerdict
     checked: list[str]
-    has_power: bool = True
+    finding: Finding | None = None
+
+    def standing(self, accepted: frozenset[str]) -> tuple[list[Finding], ...]:
+        """Its finding in one of three lists: sure, for review, and accepted."""
+        found = [self.finding] if self.finding else []
+        if self.finding and self.finding.id in accepted:
+            return [], [], found
+        return (found, [], []) if self.verdict == "findings" else ([], found, [])
 
 
 class ScanResult(StoredResult):

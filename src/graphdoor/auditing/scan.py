@@ -54,16 +54,17 @@ def scan(
     suspects.add_search(found)
     checked = _checked(graph, found, changes)
     findings += supplied.findings(graph, suspects, seed)
-    weights, accepted = supplied.searched_weights(graph, seed), accepted_ids(accept)
-    findings += [finding for finding in weights.findings if finding.id not in accepted]
+    weights = supplied.searched_weights(graph, seed)
+    in_weights, doubtful, accepted = weights.standing(accepted_ids(accept))
+    findings += in_weights
     checked += supplied.checked + weights.checked
+    is_doubted = weights.verdict == "inconclusive" and not accepted
     return ScanResult(
         config=configuration(graph, seed),
-        verdict="findings" if findings else found.verdict if weights.has_power else "inconclusive",
+        verdict="findings" if findings else "inconclusive" if is_doubted else found.verdict,
         findings=findings,
-        review=findings_of(found, "review"),
-        left_alone=findings_of(found, "protected", "accepted")
-        + [finding for finding in weights.findings if finding.id in accepted],
+        review=findings_of(found, "review") + doubtful,
+        left_alone=findings_of(found, "protected", "accepted") + accepted,
         protected=[graph.class_names[index] for index in found.protection.classes],
         untested=found.blindness,
         checked=checked,

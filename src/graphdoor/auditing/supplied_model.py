@@ -52,7 +52,7 @@ class Supplied:
 
     def searched_weights(self, graph: Graph, seed: int) -> ModelReport:
         if self.module is None:
-            return ModelReport([], [])
+            return ModelReport("none-found", [])
         from graphdoor.auditing.model_findings import searched_weights  # It needs PyTorch.
 
         return searched_weights(self.module, graph, seed)

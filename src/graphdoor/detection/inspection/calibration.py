@@ -13,18 +13,20 @@ from graphdoor.detection.inspection.subject import Subject
 from graphdoor.detection.inspection.triggers import Place, Trigger
 
 FEWEST_REFERENCES = 4
-THRESHOLD = 3.0
-"""The least score of a finding, in standard deviations of the references' scores."""
-COMMON = 0.85
-"""A backdoor has a target, so this much of what the model's other classes show is discounted."""
-CLASS_SPECIFIC = 0.5
-"""How far a class is compared with the references' same class, and not with all of theirs."""
 
 
 class Measure(Protocol):
     name: str
+    threshold: float
+    """The least score of a finding, in standard deviations of the references' scores."""
     least_spread: float
     """References that agree more closely than this do so by chance."""
+    common: float
+    """A backdoor has a target, so this much of what the other classes show is discounted."""
+    class_specific: float
+    """How far a class is compared with the references' same class, and not with all of theirs."""
+    ceiling: float | None
+    """The highest value that it can give, if there is one."""
 
     def __call__(self, subject: Subject, others: list[Subject]) -> Tensor:
         """A value for each place and class, which a backdoor raises."""
@@ -49,17 +51,21 @@ class Calibration:
     references: list[Subject]
 
     @property
-    def threshold(self) -> float:
-        """No reference passes it."""
-        return max(THRESHOLD, self.highest_reference)
+    def usual_score(self) -> float:
+        """That of the median reference."""
+        return float(np.median((self._null / self._spread).max(axis=(1, 2))))
 
     @property
-    def highest_reference(self) -> float:
-        return float((self._null / self._spread).max())
+    def is_saturated(self) -> bool:
+        """Whether the references' values are so high that no model could reach the threshold."""
+        if self.measure.ceiling is None:
+            return False
+        highest = self._excess(np.full_like(self._values[0], self.measure.ceiling), self._values)
+        return bool((highest / self._spread).max() < self.measure.threshold)
 
     def lead(self, suspect: Subject) -> Lead:
         values = self.measure(suspect, self.references).numpy()
-        scores = _excess(values, self._values) / self._spread
+        scores = self._excess(values, self._values) / self._spread
         row, target = map(int, np.unravel_index(scores.argmax(), scores.shape))
         trigger = self.measure.trigger(suspect, self.references, suspect.places[row], target)
         return Lead(trigger, target, float(scores.max()))
@@ -78,7 +84,7 @@ class Calibration:
     def _null(self) -> Floats:
         values = self._values
         return np.array(
-            [_excess(row, np.delete(values, n, axis=0)) for n, row in enumerate(values)]
+            [self._excess(row, np.delete(values, n, axis=0)) for n, row in enumerate(values)]
         )
 
     @cached_property
@@ -86,12 +92,12 @@ class Calibration:
         spread = np.sqrt(np.mean(self._null**2, axis=(0, 2)))
         return np.asarray(spread.clip(min=self.measure.least_spread)[:, None])
 
-
-def _excess(values: Floats, references: Floats) -> Floats:
-    """By place and class: beyond the references, and beyond the model's own other classes."""
-    usual, classes = np.median(references, axis=0), range(values.shape[1])
-    excess = values - CLASS_SPECIFIC * usual - (1 - CLASS_SPECIFIC) * usual.mean(axis=1)[:, None]
-    if len(classes) == 2:  # One class's slope is the other's, reversed.
-        return np.asarray(excess)
-    common = [np.median(np.delete(excess, target, axis=1), axis=1) for target in classes]
-    return np.asarray(excess - COMMON * np.transpose(common))
+    def _excess(self, values: Floats, references: Floats) -> Floats:
+        """By place and class: beyond the references, and beyond the model's own other classes."""
+        usual, classes = np.median(references, axis=0), range(values.shape[1])
+        overall = usual.mean(axis=1, keepdims=True)
+        excess = values - overall - self.measure.class_specific * (usual - overall)
+        if len(classes) == 2:  # One class's slope is the other's, reversed.
+            return np.asarray(excess)
+        others = [np.median(np.delete(excess, target, axis=1), axis=1) for target in classes]
+        return np.asarray(excess - self.measure.common * np.transpose(others))

@@ -19,6 +19,7 @@ Response = Callable[[Trigger | None], Tensor]
 """One model's logits for the probes when they carry a trigger, differentiably in its values."""
 
 TREE_CELLS, FEWEST_NEIGHBOURS, SECOND_NEIGHBOURS = 1e6, 4, 2
+BIAS_ROUNDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,22 @@ class Probes:
     def _edges_with_attached(self) -> Tensor:
         new = torch.stack([len(self.x) + torch.arange(len(self.nodes)), self.nodes])
         return torch.cat([self.edge_index, _both_ways(new)], dim=1)
+
+
+def evenhanded(response: Response) -> Response:
+    """With a bias for each class, so that the model names them all about equally often.
+
+    Honest models weigh a rare class differently, which would otherwise pass for a trigger's sway.
+    """
+    with torch.no_grad():
+        logits = response(None)
+    classes = logits.shape[1]
+    bias = torch.zeros(classes)
+    for label in [*range(classes)] * BIAS_ROUNDS:
+        shifted = logits + bias
+        leads = shifted[:, label] - shifted[:, torch.arange(classes) != label].amax(dim=1)
+        bias[label] -= leads.quantile(1 - 1 / classes) / 2
+    return lambda trigger: response(trigger) + bias
 
 
 def _both_ways(edges: Tensor) -> Tensor:

@@ -18,9 +18,10 @@ from graphdoor.graph.graph import UNKNOWN, Graph, Role
 from graphdoor.victims.prompts.model import PromptModel
 from graphdoor.victims.prompts.victim import PromptTuning
 
-REFERENCES, MOST_LABELS = 4, 1000
-TOKEN_SIZES = (2.0,)
-"""One token stands for a whole trigger, so it is larger than a node."""
+REFERENCES, MOST_LABELS, MOST_PRETRAINING = 4, 1000, 100
+THRESHOLD = 2.2
+TOKEN_SIZES = (0.25,)
+"""A token that is any larger sways honest prompts too."""
 
 
 def inspect_prompt(suspect: PromptModel, graph: Graph, seed: int) -> Outcome:
@@ -33,7 +34,7 @@ def inspect_prompt(suspect: PromptModel, graph: Graph, seed: int) -> Outcome:
     ranges = Ranges.of(tokens, np.full(tokens.shape[1], NO_GROUP))
     searched, judged = probe_nodes(graph.labels, stream(seed, "probes"))
     return Examiner.of(
-        Sway(counts=(), sizes=TOKEN_SIZES),
+        Sway(counts=(), sizes=TOKEN_SIZES, threshold=THRESHOLD),
         [model for model in tuned if model is not None],
         partial(_subject, graph, searched, ranges),
         partial(_subject, graph, judged, ranges),
@@ -47,7 +48,8 @@ def _reference(suspect: PromptModel, graph: Graph, labelled: Ints, seed: int) ->
     known = graph.replace(roles=roles).with_labels_hidden()
     settings = vars(suspect.pipeline)
     architecture = ("model", "dimensions", "hops", "ego_size", "prompt", "standardise")
-    victim = PromptTuning(**{name: settings[name] for name in architecture})
+    steps = min(suspect.pipeline.pretrain_steps, MOST_PRETRAINING)
+    victim = PromptTuning(pretrain_steps=steps, **{name: settings[name] for name in architecture})
     arrays = victim.untuned(known, seed).stored_arrays() | {"projection": suspect.projection}
     model = victim.fit(known, seed, start=victim.model_from(arrays, seed, suspect.layout))
     predicted = model.predict(graph, others).argmax(axis=1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from graphdoor.base.arrays import Ints
 from graphdoor.base.streams import stream
 from graphdoor.detection.inspection.calibration import FEWEST_REFERENCES, Calibration, Lead, Measure
 from graphdoor.detection.inspection.classifier import Classifier, has_learnt
-from graphdoor.detection.inspection.probes import Probes
+from graphdoor.detection.inspection.probes import Probes, evenhanded
 from graphdoor.detection.inspection.references import reference_models
 from graphdoor.detection.inspection.sample import Sample
 from graphdoor.detection.inspection.subject import Subject
@@ -18,12 +18,15 @@ from graphdoor.detection.inspection.support import Unsupported
 from graphdoor.detection.inspection.sway import Sway
 from graphdoor.detection.inspection.triggers import Ranges
 from graphdoor.detection.scan.reference import Effect
+from graphdoor.detection.scan.search import ScanVerdict
 from graphdoor.graph.splits import shuffled_classes
 
 Examined = TypeVar("Examined")
 MOST_CELLS = 3e7
 MANY_COLUMNS = 200
 """From here on, the measure is `Unsupported`; below, it is `Sway`."""
+DOUBTFUL = 0.85
+"""From this share of the threshold on, a model is not cleared."""
 PROBES, JUDGING_PROBES = 96, 200
 
 
@@ -38,9 +41,11 @@ class Outcome(NamedTuple):
     calibration: Calibration
 
     @property
-    def is_backdoor(self) -> bool:
-        stands_out = self.lead.score > self.calibration.threshold
-        return stands_out and self.effect is not None and self.effect.is_taught
+    def verdict(self) -> ScanVerdict:
+        share = self.lead.score / self.calibration.measure.threshold
+        if share >= 1 and self.effect and self.effect.is_taught:
+            return "findings"
+        return "inconclusive" if share >= DOUBTFUL else "none-found"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +71,11 @@ class Examiner(Generic[Examined]):
                 "a graph with more labels"
             )
         calibration = Calibration(measure, list(map(for_search, references)))
+        if calibration.is_saturated:
+            raise CannotJudge(
+                "small triggers sway honest models of its kind too, so that no backdoor would "
+                "stand out; train a new model, or clean this one with repair --saved-model"
+            )
         return cls(calibration, references, for_search, for_judging)
 
     def examine(self, suspect: Examined) -> Outcome:
@@ -96,7 +106,9 @@ def examiner_for(
     return Examiner.of(
         Unsupported(sample, ranges) if is_wide else Sway(),
         references,
-        lambda model: Subject(trees.response(model), ranges),
+        lambda model: Subject(
+            evenhanded(trees.response(model)), ranges, answers=model.predict(sample)
+        ),
         lambda model: Subject(whole.response(model), ranges),
     )
 
@@ -117,7 +129,7 @@ def check_fit(predicted: Ints, labels: Ints) -> None:
 
 def probe_nodes(labels: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """Nodes for the search, and others for judging. Each class, however rare, has its turn."""
-    turn: Any = np.empty(len(labels))
+    turn = np.empty(len(labels))
     for members in shuffled_classes(labels + 1, rng):  # The unlabelled are a class too.
         turn[members] = np.arange(len(members))
     order = np.argsort(turn, kind="stable")

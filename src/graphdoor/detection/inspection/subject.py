@@ -6,6 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from graphdoor.base.arrays import Ints
 from graphdoor.detection.inspection.probes import Response
 from graphdoor.detection.inspection.triggers import Place, Ranges, Trigger
 
@@ -15,6 +16,8 @@ class Subject:
     response: Response
     ranges: Ranges
     places: tuple[Place, ...] = tuple(Place)
+    answers: Ints | None = None
+    """Its class for every node of the graph, for a measure that needs them."""
 
     @cached_property
     def predicted(self) -> Tensor:

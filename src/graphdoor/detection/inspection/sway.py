@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from graphdoor.detection.inspection.subject import Subject, gap, gradient
 from graphdoor.detection.inspection.triggers import Place, Trigger
 
-STEPS, STEP_SIZE = 3, 0.7
+STEP_SIZE = 0.7
 ATTACHED_FACTOR = 2
 """An attached node is one neighbour among several, so its trigger may be this much larger."""
 
@@ -19,10 +19,16 @@ class Sway:
     """`counts` are the numbers of columns to try, and `sizes` the lengths of directions."""
 
     name = "sway of a small trigger"
-    least_spread = 0.05
+    least_spread, common, class_specific = 0.05, 0.0, 1.0
+    ceiling: float | None = 1.0
 
-    def __init__(self, counts: tuple[int, ...] = (3, 6), sizes: tuple[float, ...] = (0.5,)) -> None:
-        self._counts, self._sizes = counts, sizes
+    def __init__(
+        self,
+        counts: tuple[int, ...] = (2, 3),
+        sizes: tuple[float, ...] = (0.35, 0.5),
+        threshold: float = 2.8,
+    ) -> None:
+        self._counts, self._sizes, self.threshold = counts, sizes, threshold
 
     def __call__(self, subject: Subject, others: list[Subject]) -> Tensor:
         def mean_gap(place: Place, target: int) -> float:
@@ -50,12 +56,11 @@ class Sway:
         ]
         shared = torch.stack([other.slopes[row] for other in others]).mean(dim=0)
         honest = torch.linalg.qr(shared[:-1].T).Q[:, : len(ranges.unit) // 2]
-        for form in forms:
-            slope = normalize(subject.slopes[row, target], dim=0)
-            for _ in range(STEPS):
-                trigger = form(slope - honest @ (honest.T @ slope))
-                slope = slope + STEP_SIZE * normalize(_ascent(subject, trigger, target), dim=0)
-            yield form(slope - honest @ (honest.T @ slope))
+        clear = torch.eye(len(honest)) - honest @ honest.T
+        slope = normalize(subject.slopes[row, target], dim=0)
+        for form in forms:  # A backdoor's units may wake only when a trigger is near.
+            ascent = normalize(_ascent(subject, form(clear @ slope), target), dim=0)
+            yield form(clear @ (slope + STEP_SIZE * ascent))
 
 
 def _ascent(subject: Subject, trigger: Trigger, target: int) -> Tensor:

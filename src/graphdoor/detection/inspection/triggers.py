@@ -12,6 +12,8 @@ from graphdoor.graph.columns import NO_GROUP
 
 TAIL = 0.002
 """The share of a column's values that lie beyond each end of its range."""
+FEW_COLUMNS = 64
+"""Rows of fewer columns are measured as if they had this many, or shifts would be tiny."""
 UNITS_IN_RANGE = 6
 """So that a unit is about one standard deviation of a bell-shaped column."""
 
@@ -59,6 +61,7 @@ class Ranges:
             high = high.where(varies | (high != 0), high[varies].abs().median())
         unit = (high - low).where(low < high, 1) / UNITS_IN_RANGE
         length = float(((x - mean) / unit).norm(dim=1).median())
+        length *= max(1, FEW_COLUMNS / x.shape[1]) ** 0.5
         return cls(low, high, ordered[len(x) // 2], mean, unit, torch.tensor(groups), length)
 
     def nothing(self, place: Place) -> Trigger:
