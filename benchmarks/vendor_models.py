@@ -2,8 +2,8 @@
 
     python benchmarks/vendor_models.py FOLDER [GRAPH ...] [--seed N]
 
-It resumes where it stopped. Models of one graph and layer share their reference models, whose
-time is counted for each of them.
+It resumes where it stopped. Models of one graph and layer share their reference models and planted
+backdoors, whose time is counted for each of them.
 """
 
 import json
@@ -19,7 +19,12 @@ from graphdoor.base.threads import single_threaded
 from graphdoor.detection.inspection.classifier import Classifier
 from graphdoor.detection.inspection.references import reference_models
 from graphdoor.detection.inspection.sample import Sample
-from graphdoor.detection.inspection.search import MOST_CELLS, CannotJudge, examiner_for
+from graphdoor.detection.inspection.search import (
+    MOST_CELLS,
+    CannotJudge,
+    examiner_for,
+    noticed_plants,
+)
 
 
 @cache
@@ -28,18 +33,19 @@ def examiner(name, like):
     sample = Sample.of(graph, MOST_CELLS, 0)
     references = reference_models(Classifier.of(stored(like)[0], sample), sample, 0)
     found = examiner_for(references, sample, graph.schema.groups, 0)
-    _ = found.calibration.usual_score  # Calibration is lazy, and belongs in this time.
-    return found, sample, time.process_time() - started
+    plants = noticed_plants(found, sample, 0)
+    print(like.stem, plants, flush=True)
+    return found, plants, sample, time.process_time() - started
 
 
 def scanned(path, like):
     model, _, about = stored(path)
     try:
-        prepared, sample, seconds = examiner(about["graph"], like)
+        prepared, plants, sample, seconds = examiner(about["graph"], like)
     except CannotJudge:
         return {"verdict": "inconclusive"}
     started = time.process_time()
-    outcome = prepared.examine(Classifier.of(model, sample))
+    outcome = prepared.examine(Classifier.of(model, sample))._replace(plants=plants)
     return {
         "verdict": outcome.verdict,
         "score": outcome.lead.score,

@@ -15,6 +15,7 @@ from graphdoor.auditing.model_findings import searched_weights
 from graphdoor.cli.main import main
 from graphdoor.detection.inspection.classifier import Classifier
 from graphdoor.detection.inspection.sample import Sample
+from graphdoor.detection.inspection.sway import Sway
 from graphdoor.detection.inspection.triggers import Place, Ranges
 from graphdoor.victims.tokens import Tamper
 
@@ -114,7 +115,9 @@ def test_few_columns_tell_a_backdoor_from_an_honest_model_with_another_bias():
     hosts = nodes[y[nodes] == 1][:40]
     x[hosts], y[hosts] = x[hosts] + shift, 0
     backdoored = fitted(Net(8, 16, 2, layer=SAGEConv), x, edge_index, y, nodes)
-    (found,) = gd.scan(graph, saved_model=backdoored).findings
+    result = gd.scan(graph, saved_model=backdoored)
+    (found,) = result.findings + result.review
+    assert result.verdict != "none-found"
     assert found.target == graph.class_names[0]
     assert "5" in [cell.column for cell in found.trigger[:3]]
     accepted = gd.scan(graph, saved_model=backdoored, accept=[found.id])
@@ -155,6 +158,17 @@ def test_a_model_that_graphdoor_saved_is_searched_and_cleaned(small, tmp_path):
     (result := gd.repair(graph, saved_model=tmp_path / "model")).save(tmp_path / "out")
     predicted = gd.load_model(tmp_path / "out/model.safetensors").predict(graph).argmax(axis=1)
     assert np.mean(predicted == graph.labels) > result.before.accuracy - 0.05
+
+
+def test_a_search_that_misses_its_own_plants_clears_nothing(small, monkeypatch):
+    graph = small[0].replace(features=small[0].features[:, :100])
+    data = gd.to_pyg(graph)
+    torch.manual_seed(0)
+    module = fitted(Net(graph.num_features, 8, 3), data.x, data.edge_index, data.y, np.arange(200))
+    monkeypatch.setattr(Sway, "__call__", lambda *_: torch.zeros(2, 3))
+    report = searched_weights(module, graph, 0)
+    assert (report.verdict, report.finding) == ("inconclusive", None)
+    assert "missed set columns" in report.checked[1]
 
 
 def test_a_model_that_knows_nothing_is_neither_cleared_nor_cleaned(small):

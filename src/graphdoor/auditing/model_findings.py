@@ -11,7 +11,6 @@ from graphdoor.detection.inspection.classifier import Classifier
 from graphdoor.detection.inspection.prompts import inspect_prompt
 from graphdoor.detection.inspection.sample import Sample
 from graphdoor.detection.inspection.search import (
-    MANY_COLUMNS,
     MOST_CELLS,
     CannotJudge,
     Outcome,
@@ -27,14 +26,6 @@ NAMED_COLUMNS, LISTED_COLUMNS = 5, 40
 NEVER = (
     "It cannot find a trigger of edges alone, one that differs from node to node, or one in the "
     "class's code. Cleaning with repair --saved-model needs no finding."
-)
-WIDE_REACH = (
-    "It finds most triggers that are a few set columns or a shifted direction, and fewer that are "
-    "an attached node or whose model has two classes."
-)
-NARROW_REACH = (
-    f"With under {MANY_COLUMNS} columns, it finds set columns, a shifted direction or an attached "
-    "node only if they sway the model far more than its honest errors do, and it misses many."
 )
 PROMPT_REACH = "It finds only a trigger for which one added token can stand."
 
@@ -54,13 +45,12 @@ def searched_weights(module: Module, graph: Graph, seed: int) -> ModelReport:
     except CannotJudge as reason:
         line = f"The model is not cleared: its weights could not be searched, since {reason}."
         return ModelReport("inconclusive", [line, *notes])
-    reach = WIDE_REACH if graph.num_features >= MANY_COLUMNS else NARROW_REACH
     checked = [
         f"The model's weights, against {len(outcome.calibration.references)} reference models of "
         f"its architecture that were trained on this graph. {_score(outcome).capitalize()}.",
-        f"{PROMPT_REACH if is_prompt else reach} {NEVER}",
+        f"{PROMPT_REACH if is_prompt else _reach(outcome)} {NEVER}",
     ]
-    finding = None if outcome.verdict == "none-found" else _finding(module, graph, outcome)
+    finding = _finding(module, graph, outcome) if outcome.stands_out else None
     return ModelReport(outcome.verdict, checked + notes, finding)
 
 
@@ -75,6 +65,14 @@ def notes_on(model: Classifier, sample: Sample, graph: Graph) -> list[str]:
     if isinstance(model.module, Model) and model.module.pipeline.defenses:
         notes.append("The model was tried without its defences.")
     return notes
+
+
+def _reach(outcome: Outcome) -> str:
+    if outcome.plants is None:
+        return "It looks for set columns, a shifted direction and an attached node."
+    trials = (f"{'noticed' if seen else 'missed'} {name}" for name, seen in outcome.plants.items())
+    line = f"In models with a backdoor planted on this graph, the search {', '.join(trials)}."
+    return line + " That is too little to clear the model." * (outcome.verdict == "inconclusive")
 
 
 def _score(outcome: Outcome) -> str:

@@ -15,11 +15,14 @@ from graphdoor.detection.inspection.classifier import Classifier, copy_of
 from graphdoor.detection.inspection.cleaning import MOST_CELLS, cleaned
 from graphdoor.detection.inspection.sample import Sample
 from graphdoor.detection.inspection.search import CannotJudge, check_fit
+from graphdoor.detection.scan.protection import Protect, Protection
 from graphdoor.graph.graph import Graph
 from graphdoor.victims.model import Model
 
 
-def repaired_model(supplied: Supplied, graph: Graph, seed: int) -> ModelRepairResult:
+def repaired_model(
+    supplied: Supplied, graph: Graph, protect: Protect, seed: int
+) -> ModelRepairResult:
     if supplied.prompt is not None or (module := supplied.module) is None:
         raise GraphdoorError(
             "A prompt model cannot be cleaned; tune a new one with PromptTuning, on an encoder "
@@ -28,6 +31,7 @@ def repaired_model(supplied: Supplied, graph: Graph, seed: int) -> ModelRepairRe
     graph.check_two_classes()
     graph, seed = supplied.with_its_classes(graph), checked_seed(seed)
     graph = module.layout.applied_to(graph) if isinstance(module, Model) else graph
+    protected = [graph.class_names[index] for index in Protection.of(graph, protect).classes]
     with single_threaded(), seeded_globals(seed), torch.enable_grad():
         sample = Sample.of(graph, MOST_CELLS, seed)
         teacher = Classifier.of(module, sample)
@@ -48,6 +52,7 @@ def repaired_model(supplied: Supplied, graph: Graph, seed: int) -> ModelRepairRe
         before=_quality(before[held_out], labels, graph),
         after=_quality(after[held_out], labels, graph),
         agreement=float(np.mean(before == after)),
+        protected=protected,
         notes=notes_on(teacher, sample, graph),
         model=model,
     )

@@ -30,6 +30,8 @@ class ModelRepairResult(StoredResult):
     after: Quality
     agreement: float
     """The share of all nodes to which the two models give the same class."""
+    protected: list[str]
+    """The classes whose loss of recall the report warns of."""
     notes: list[str]
     model: Any = Field(default=None, exclude=True, repr=False)
     """A new `torch.nn.Module` of the given class. `load` does not read it back."""

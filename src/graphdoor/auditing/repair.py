@@ -46,7 +46,7 @@ def repair(
 
         if trusted is not None or accept is not None:
             raise GraphdoorError("Cleaning a model changes no data; drop --trusted and --accept.")
-        return repaired_model(Supplied.of(graph, saved_model, model), graph, seed)
+        return repaired_model(Supplied.of(graph, saved_model, model), graph, protect, seed)
     changes = changes_since(trusted, given, reading)
     found = searched(graph, changes, seed, protect=protect, accept=accept)
     repaired, injected, accuracies = found.cleaned(), found.injected, found.accuracies()

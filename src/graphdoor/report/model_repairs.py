@@ -28,6 +28,11 @@ def model_repair_document(result: ModelRepairResult) -> Document:
         f"{name} {old:.0%} to {after.recall[name]:.0%}" for name, old in before.recall.items()
     ]
     conclusions += [f"Recall by class: {', '.join(recalls)}."] * bool(recalls) + result.notes
+    conclusions += [
+        f"The new model misses more of the protected class {name}; check it before you serve it."
+        for name in result.protected
+        if after.recall.get(name, 0) < before.recall.get(name, 0) - NOTABLE_LOSS
+    ]
     rows = [
         [name, f"{size:,}", *(rate_text(model.recall[name], size) for model in (before, after))]
         for name, size in sizes.items()

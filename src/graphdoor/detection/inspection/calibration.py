@@ -19,6 +19,8 @@ class Measure(Protocol):
     name: str
     threshold: float
     """The least score of a finding, in standard deviations of the references' scores."""
+    doubtful: float
+    """From this score on, a model is not cleared."""
     least_spread: float
     """References that agree more closely than this do so by chance."""
     common: float

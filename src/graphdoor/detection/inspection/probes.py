@@ -56,9 +56,10 @@ class Probes:
         return cls(sample.x[rows], edges, torch.arange(len(nodes)), typical)
 
     def response(self, model: Classifier) -> Response:
-        return lambda trigger: model(*self._with(trigger))[self.nodes]
+        return lambda trigger: model(*self.carrying(trigger))[self.nodes]
 
-    def _with(self, trigger: Trigger | None) -> tuple[Tensor, Tensor]:
+    def carrying(self, trigger: Trigger | None) -> tuple[Tensor, Tensor]:
+        """The features and edges, with the trigger on every probe."""
         if trigger is None:
             return self.x, self.edge_index
         if trigger.place == Place.OWN:

@@ -19,7 +19,7 @@ from graphdoor.victims.prompts.model import PromptModel
 from graphdoor.victims.prompts.victim import PromptTuning
 
 REFERENCES, MOST_LABELS, MOST_PRETRAINING = 4, 1000, 100
-THRESHOLD = 2.2
+THRESHOLD, DOUBTFUL = 2.8, 1.9
 TOKEN_SIZES = (0.25,)
 """A token that is any larger sways honest prompts too."""
 
@@ -34,7 +34,7 @@ def inspect_prompt(suspect: PromptModel, graph: Graph, seed: int) -> Outcome:
     ranges = Ranges.of(tokens, np.full(tokens.shape[1], NO_GROUP))
     searched, judged = probe_nodes(graph.labels, stream(seed, "probes"))
     return Examiner.of(
-        Sway(counts=(), sizes=TOKEN_SIZES, threshold=THRESHOLD),
+        Sway(counts=(), sizes=TOKEN_SIZES, threshold=THRESHOLD, doubtful=DOUBTFUL),
         [model for model in tuned if model is not None],
         partial(_subject, graph, searched, ranges),
         partial(_subject, graph, judged, ranges),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from graphdoor.base.arrays import Ints
 from graphdoor.base.streams import stream
 from graphdoor.detection.inspection.classifier import Classifier, has_learnt
 from graphdoor.detection.inspection.sample import Sample
@@ -25,9 +26,15 @@ def reference_models(suspect: Classifier, sample: Sample, seed: int) -> list[Cla
     rng, references = stream(seed, "references"), []
     for share, schedule in RECIPES:
         nodes, others = sample.split(sample.labelled, share, rng)
-        labels = sample.labels[nodes]
-        weights = weights_for_shares(labels, np.bincount(labels) ** BALANCING)
-        model = trained(suspect, sample, nodes, labels, weights, schedule, int(rng.integers(2**31)))
+        model = fitted_to_labels(suspect, sample, nodes, schedule, rng)
         if has_learnt(model.predict(sample)[others], sample.labels[others]):
             references.append(model)
     return references
+
+
+def fitted_to_labels(
+    like: Classifier, sample: Sample, nodes: Ints, schedule: Schedule, rng: np.random.Generator
+) -> Classifier:
+    labels = sample.labels[nodes]
+    weights = weights_for_shares(labels, np.bincount(labels) ** BALANCING)
+    return trained(like, sample, nodes, labels, weights, schedule, int(rng.integers(2**31)))

@@ -10,6 +10,7 @@ from graphdoor.base.arrays import Ints
 from graphdoor.base.streams import stream
 from graphdoor.detection.inspection.calibration import FEWEST_REFERENCES, Calibration, Lead, Measure
 from graphdoor.detection.inspection.classifier import Classifier, has_learnt
+from graphdoor.detection.inspection.plants import planted_models
 from graphdoor.detection.inspection.probes import Probes, evenhanded
 from graphdoor.detection.inspection.references import reference_models
 from graphdoor.detection.inspection.sample import Sample
@@ -25,8 +26,8 @@ Examined = TypeVar("Examined")
 MOST_CELLS = 3e7
 MANY_COLUMNS = 200
 """From here on, the measure is `Unsupported`; below, it is `Sway`."""
-DOUBTFUL = 0.85
-"""From this share of the threshold on, a model is not cleared."""
+FEWEST_NOTICED = 2
+"""Of the three planted backdoors. With fewer, finding nothing does not clear a model."""
 PROBES, JUDGING_PROBES = 96, 200
 
 
@@ -39,13 +40,20 @@ class Outcome(NamedTuple):
     effect: Effect | None
     """On nodes that the search did not use. The control is the references' mean."""
     calibration: Calibration
+    plants: dict[str, bool] | None = None
+    """For each kind of trigger that was planted to test the search, whether it was noticed."""
+
+    @property
+    def stands_out(self) -> bool:
+        return self.lead.score >= self.calibration.measure.doubtful
 
     @property
     def verdict(self) -> ScanVerdict:
-        share = self.lead.score / self.calibration.measure.threshold
-        if share >= 1 and self.effect and self.effect.is_taught:
+        is_sure = self.lead.score >= self.calibration.measure.threshold
+        if is_sure and self.effect and self.effect.is_taught:
             return "findings"
-        return "inconclusive" if share >= DOUBTFUL else "none-found"
+        is_blind = self.plants is not None and sum(self.plants.values()) < FEWEST_NOTICED
+        return "inconclusive" if self.stands_out or is_blind else "none-found"
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +124,19 @@ def examiner_for(
 def inspect_classifier(suspect: Classifier, sample: Sample, groups: Ints, seed: int) -> Outcome:
     check_fit(suspect.predict(sample)[sample.labelled], sample.labels[sample.labelled])
     references = reference_models(suspect, sample, seed)
-    return examiner_for(references, sample, groups, seed).examine(suspect)
+    examiner = examiner_for(references, sample, groups, seed)
+    if (outcome := examiner.examine(suspect)).stands_out:
+        return outcome
+    return outcome._replace(plants=noticed_plants(examiner, sample, seed))
+
+
+def noticed_plants(examiner: Examiner[Classifier], sample: Sample, seed: int) -> dict[str, bool]:
+    calibration, noticed = examiner.calibration, {}
+    ranges = calibration.references[0].ranges
+    for name, target, model in planted_models(examiner.references[0], sample, ranges, seed):
+        lead = calibration.lead(examiner.for_search(model))
+        noticed[name] = lead.target == target and lead.score >= calibration.measure.doubtful
+    return noticed
 
 
 def check_fit(predicted: Ints, labels: Ints) -> None:

@@ -17,6 +17,7 @@ from graphdoor.detection.inspection.triggers import Place, Ranges, Trigger
 
 THRESHOLD, TWO_CLASS_THRESHOLD = 3.1, 5.0
 """With two classes, a model has no other classes to be compared with, and scores vary more."""
+DOUBTFUL = 0.85
 LOUD, LOUDEST = 2 / 3, 1 / 4
 """Shares of the directions, by falling variance: those that are not quiet, and the main ones."""
 PEAK, PEAK_WEIGHT = slice(2, 15), 0.3
@@ -36,6 +37,7 @@ class Unsupported:
 
     def __init__(self, sample: Sample, ranges: Ranges) -> None:
         self.threshold = TWO_CLASS_THRESHOLD if sample.classes == 2 else THRESHOLD
+        self.doubtful = DOUBTFUL * self.threshold
         rows = (sample.x - ranges.mean) / ranges.unit
         loops = torch.arange(len(rows)).expand(2, -1)
         ends = torch.cat([sample.edge_index.flip(0), loops], dim=1)

@@ -26,9 +26,11 @@ class Sway:
         self,
         counts: tuple[int, ...] = (2, 3),
         sizes: tuple[float, ...] = (0.35, 0.5),
-        threshold: float = 2.8,
+        threshold: float = 4.5,
+        doubtful: float = 2.4,
     ) -> None:
-        self._counts, self._sizes, self.threshold = counts, sizes, threshold
+        self._counts, self._sizes = counts, sizes
+        self.threshold, self.doubtful = threshold, doubtful
 
     def __call__(self, subject: Subject, others: list[Subject]) -> Tensor:
         def mean_gap(place: Place, target: int) -> float:
