@@ -81,11 +81,12 @@ class Unsupported:
         for target, (own, around) in enumerate(zip(direct, nearby, strict=True)):
             causes = [self._commonness, around, own, own.relu() ** 2, own * self._commonness]
             slopes[:, target] -= _fitted(slopes[:, target], causes)
-        return torch.div(self._without(slopes, LOUDEST), 1 + (direct.relu() / TELLING).square())
+        discount: Tensor = 1 + (direct.relu() / TELLING).square()
+        return self._without(slopes, LOUDEST) / discount
 
     def _without(self, slopes: Tensor, share: float) -> Tensor:
         axes = self._axes[: int(share * len(self._axes))]
-        return slopes - slopes @ axes.T @ axes
+        return slopes.sub(slopes @ axes.T @ axes)
 
 
 def _fitted(rows: Tensor, causes: list[Tensor]) -> Tensor:
