@@ -50,7 +50,9 @@ def copies(space: Space, group: Group, nodes: Ints) -> Floats:
     """Without its pattern, a stamped row is still a whole row. A copy of a template is not."""
     features = space.graph.features
     rest = np.delete(np.arange(features.shape[1]), group.rule.pattern_columns if group.rule else [])
-    is_copy = np.diff(features[nodes][:, rest].indptr) < np.median(np.diff(features.indptr)) / 2
+    # Labelled rows are the reference, since an attacker may have filled most of the others.
+    usual = np.median(np.diff(features.indptr)[space.graph.labels != UNKNOWN])
+    is_copy = np.diff(features[nodes][:, rest].indptr) < usual / 2
     return np.where(is_copy, len(group.carriers) - 1.0, 0)
 
 
