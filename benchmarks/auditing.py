@@ -2,7 +2,7 @@
 
     python benchmarks/auditing.py FOLDER [PART ...]
 
-The same command resumes. It prints the tables of docs/scan-results.md.
+The same command resumes. It prints the tables of docs/auditing.md.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -25,9 +25,12 @@ ATTACKS = {
     **{kind.__name__: (kind.pick(BRIEF), INDUCTIVE) for kind in (gd.GTA, gd.UGBA, gd.DPGBA)},
 }
 ATTACKED = {
-    **dict.fromkeys(("cora", "dblp", "facebook", "pubmed"), tuple(ATTACKS)),
+    "cora": tuple(ATTACKS),
+    "dblp": tuple(ATTACKS),
+    "pubmed": ("PerCBA", "PerCBA, evading", "UGBA"),
+    "facebook": ("PerCBA", "PerCBA, evading", "DPGBA"),
     "tolokers": ("SBA-Gen", "DPGBA"),
-    "computers": ("SBA-Samp", "SBA-Gen", "GTA", "UGBA", "DPGBA"),
+    "computers": ("GTA",),
 }
 SEED, BATCH = 2, 50
 
@@ -43,6 +46,8 @@ class Case:
     """Gives triples: a graph without the trigger, the same with it, and the attacked nodes."""
     seeds: int = 1
     protect: str | None = None
+    start: object = None
+    """The model that training goes on from, if the poison arrives after pre-training."""
 
 
 def measure(make):
@@ -60,7 +65,8 @@ def measure(make):
     inputs, shielded = case.inputs(), gd.Shield(protect=case.protect)(case.victim)
 
     def rates(victim, graph):
-        models = [victim.fit(graph, seed) for seed in range(case.seeds)]
+        start = {"start": case.start} if case.start else {}
+        models = [victim.fit(graph, seed, **start) for seed in range(case.seeds)]
         hits = [
             [model.predict(shown, nodes).argmax(axis=1) == case.target for shown in pair]
             for *pair, nodes in inputs
@@ -164,7 +170,8 @@ def built_in():
         shown = next(iter(planted.triggers.values()))(clean, nodes)
         inputs = [(clean, getattr(shown, "graph", shown), nodes)]
         target, poisoned = int(setup.targets[0]), victim.visible(planted.graph)
-        return Case(victim, clean, poisoned, planted.hosts, target, lambda: inputs, protect="none")
+        case = Case(victim, clean, poisoned, planted.hosts, target, lambda: inputs)
+        return replace(case, protect="none", start=planted.start)
 
     for data, names in ATTACKED.items():
         for name in names:
