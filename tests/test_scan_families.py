@@ -134,3 +134,17 @@ def test_the_scan_as_a_detector(with_value):
     graph, hosts, _ = with_value
     scores = gd.ScanDetector().score(graph, None, 0)
     assert sorted(np.argsort(-scores.values)[: len(hosts)]) == hosts.tolist()
+
+
+def test_a_repair_spares_a_large_band_that_the_judges_misjudge_a_little(raw_folder):
+    path = raw_folder("cora").parents[3] / "arrays" / "yelpchi_reviews.npz"
+    with np.load(path) as arrays:
+        written, about = arrays["edges_review_user"], arrays["edges_review_product"]
+        features, labels = arrays["attr_matrix"], arrays["labels"]
+    users = gd.stream(0, "users").choice(np.unique(written[:, 1]), 4000, replace=False)
+    pairs = np.vstack([written, about])
+    pairs = pairs[np.isin(pairs[:, 0], written[np.isin(written[:, 1], users), 0])]
+    kept, pairs = np.unique(pairs, return_inverse=True)
+    result = gd.repair(gd.Graph.from_edges(pairs, features[kept], labels[kept]), seed=2)
+    assert len(result.review[0].hosts) > 1000
+    assert result.changed == {}
