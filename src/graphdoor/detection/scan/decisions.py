@@ -18,8 +18,8 @@ Standing = Literal["finding", "review", "protected", "accepted", "dismissed"]
 ID_LENGTH = 12
 OVERWHELMING = 3
 """Times the threshold. Then a trigger need not work on our model, which is not the victim's."""
-BEYOND_SLIPS = 0.25
-"""Nats for each carrier that this takes too, since a judge's small errors add up over many."""
+FAINT, BEYOND_SLIPS = 0.05, 0.25
+"""Nats for each carrier, with an effect and without, since a judge's small errors add up."""
 DEFINING = 1 / 3
 """A rule that covers more of its class's labels is how that class comes about."""
 
@@ -93,6 +93,8 @@ def _by_evidence(candidate: Candidate, effect: Effect | None) -> tuple[Standing,
         share = weighing.is_target.sum() / weighing.clues.graph.class_sizes[weighing.target]
         if share > DEFINING and not (candidate.pattern_evidence or len(group.injected)):
             return "review", f"it covers {share:.0%} of its class, so it may be what defines it"
+        if candidate.label_evidence < FAINT * len(weighing.rows):
+            return "review", "their labels are contradicted so faintly that the judges may just err"
         enough = max(OVERWHELMING * candidate.threshold, BEYOND_SLIPS * len(weighing.rows))
         if sways or candidate.label_evidence >= enough:
             return "finding", "judges that were trained without them contradict their labels"
