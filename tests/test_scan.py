@@ -109,7 +109,7 @@ def test_honest_new_labels_are_changes_but_no_finding(real, cora):
 @pytest.mark.parametrize("form", ["csv", "npz"])
 def test_the_commands_on_an_owners_files(cora, tmp_path, capsys, form):
     ids = np.array([f"=n{at}" for at in range(2708 + 2 * HOSTS)], object)
-    names = tuple(f"<b>{name}" for name in cora.class_names)
+    names = tuple(f"<u>{name}" for name in cora.class_names)
     poisoned = injected(cora, hosts := hosts_of(cora)).replace(ids=ids, class_names=names)
     gd.save_graph(poisoned, data := tmp_path / f"data{'.npz' * (form == 'npz')}", "csv")
     before = gd.load(data).digest
@@ -119,7 +119,7 @@ def test_the_commands_on_an_owners_files(cora, tmp_path, capsys, form):
     )
     assert pl.read_csv(tmp_path / "scan/suspects.csv")["id"][0] in {f"'=n{at}" for at in hosts}
     page = (tmp_path / "scan/report.html").read_text("utf-8")
-    assert (page.count("<img"), "<b>" in page) == (1, False)
+    assert (page.count("<img"), "<u>" in page, "&lt;u&gt;" in page) == (1, False, True)
 
     assert main(["repair", str(data), "--out", str(tmp_path / "repair")]) == 0
     copy = tmp_path / "repair" / ("graph.npz" if form == "npz" else "graph")
