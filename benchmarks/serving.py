@@ -1,8 +1,10 @@
 """Time what the shield adds to a request of 1,000 nodes: python benchmarks/serving.py."""
 
 import os
+import runpy
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import numpy as np
@@ -12,6 +14,7 @@ from torch_geometric.nn import GraphSAGE
 import graphdoor as gd
 
 SHARED = Path(__file__).parents[2] / "shared"
+EXAMPLE = Path(__file__).parents[1] / "examples" / "payments.py"
 NODES, REPEATS = 1000, 200
 
 
@@ -26,12 +29,13 @@ def milliseconds(*calls):
     return [median(taken) for taken in times]
 
 
-def row(name, graph):
+def row(name, graph, outliers=0):
     guard, whole = gd.Guard.fit(graph), gd.to_pyg(graph)
     request = whole.subgraph(
         torch.from_numpy(gd.stream(0, "request").permutation(len(whole.x))[:NODES])
     )
     del request.y
+    request.x[:outliers] *= 100
     module = GraphSAGE(graph.num_features, 64, 2, graph.num_classes).eval()
     passes = []
 
@@ -63,7 +67,15 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     print("| Graph | Columns | Flagged | Changed | Passes | Model | Flagging adds | Shield adds |")
     print("| --- " * 8 + "|")
-    for name in ("tolokers", "cora"):
-        graph = gd.load(name)
-        for title, version in ((name, graph), (f"{name}, poisoned", poisoned(graph))):
-            print("|", " | ".join(row(title, version)), "|", flush=True)
+    with TemporaryDirectory() as folder:
+        runpy.run_path(str(EXAMPLE))["write"](Path(folder, "payments"))
+        payments = gd.load(Path(folder, "payments"))
+    tolokers, cora = gd.load("tolokers"), gd.load("cora")
+    for case in (
+        ("Tolokers", tolokers),
+        ("Tolokers, with 10 outliers", tolokers, 10),
+        ("Payments, poisoned", payments),
+        ("Cora", cora),
+        ("Cora, poisoned", poisoned(cora)),
+    ):
+        print("|", " | ".join(row(*case)), "|", flush=True)

@@ -69,3 +69,12 @@ def test_a_shield_of_version_0_1_keeps_its_protection():
     assert graph.degrees[500:].all()
     assert not screened.degrees[500:].any()
     assert model.predict(graph, np.arange(500)).argmax(axis=1).tolist() == expected["predicted"]
+
+
+def test_isolated_copies_of_an_honest_outlier_do_not_get_it_flagged(small):
+    copies, row = np.flatnonzero(small.degrees > 0)[:3], np.full(small.num_features, 9.0)
+    graph = small.with_features(copies, row).isolate(copies[1:]).with_edges_added([(copies[0], 99)])
+    victim = gd.Shield()(gd.SemiSupervised(epochs=1, pretrain_epochs=0))
+    (shield,) = victim.fit(victim.split(graph, 0), 0).pipeline.defenses
+    assert not shield.flags(graph)[copies].any()
+    assert shield.flags(graph.with_features([200], row))[200]

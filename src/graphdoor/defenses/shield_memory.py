@@ -52,11 +52,13 @@ class Memory:
                 )
         measures = row_measures(cleaned.scaled_features)
         envelope = labelled_envelope(cleaned, measures)
-        is_vetted = envelope.excludes(measures) & (cleaned.degrees > 0)
+        # An isolated row has shown nothing, unless it is a copy of one that has neighbours.
+        prints, is_unusual = _fingerprints(cleaned), envelope.excludes(measures)
+        is_vetted = is_unusual & np.isin(prints, prints[cleaned.degrees > 0])
         return cls(
             triggers,
             envelope,
-            _fingerprints(cleaned)[is_vetted],
+            prints[is_vetted],
             np.array(found.protection.classes, int),
             np.flatnonzero(cleaned.labels != graph.labels),
             found.injected,
