@@ -7,6 +7,7 @@ from typing import Any
 from graphdoor import registry
 from graphdoor.attacks.base import Attack
 from graphdoor.base.settings import Method
+from graphdoor.evaluation.document import written
 from graphdoor.victims.base import Victim
 
 
@@ -37,14 +38,9 @@ def run_words(attack: Attack, victim: Victim, data: list[str]) -> list[str]:
     names = {entry.load(): name for name, entry in registry.VICTIMS.items()}
     pipeline = code.pop("function", None) or names.get(type(victim), "FILE.py:NAME")
     words = options(_changed(attack) | {"pipeline": pipeline} | code | settings)
-    words += options({"defense": [defense_word(defense) for defense in defenses]})
+    described = ({"name": defense.name} | _changed(defense) for defense in defenses)
+    words += options({"defense": list(map(written, described))})
     return ["graphdoor", "run", attack.name, f"--data={data[0]}", *data[1:], *words]
-
-
-def defense_word(defense: Method) -> str:
-    """Return a defence as `--defense` takes it."""
-    settings = ",".join(f"{name}={value}" for name, value in _changed(defense).items())
-    return f"{defense.name}:{settings}".removesuffix(":")
 
 
 def _changed(method: Method) -> dict[str, Any]:

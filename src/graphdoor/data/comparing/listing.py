@@ -4,18 +4,14 @@ from typing import Any
 
 import polars as pl
 
+from graphdoor.data.change_rows import change_rows
+
 COLUMNS = ("id", "change", "what", "before", "after")
 
 
 def differences(change: str, ids: Any, **columns: Any) -> pl.DataFrame:
     """Make rows of the table of differences. Each of `columns` is one text, or one per id."""
-    given = {"id": ids, "change": change, **columns}
-    table = {}
-    for name in COLUMNS:
-        values = given.get(name)
-        is_single = values is None or isinstance(values, str)
-        table[name] = pl.Series(name, [values] * len(ids) if is_single else values, pl.String)
-    return pl.DataFrame(table)
+    return change_rows(dict.fromkeys(COLUMNS, pl.String), change, ids, **columns)
 
 
 def changed_columns(old: Any, new: Any, kind: str) -> list[pl.DataFrame]:

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from graphdoor.base.arrays import Floats, Ints, Mask
 from graphdoor.base.errors import GraphdoorError
+from graphdoor.data.change_rows import change_rows
 from graphdoor.graph.columns import NO_GROUP
 from graphdoor.graph.graph import UNKNOWN, Graph
 
@@ -90,15 +91,7 @@ class Difference:
 
 def listed_changes(change: str, ids: Collection[Any] | pl.Series, **columns: Any) -> pl.DataFrame:
     """Make rows of the list of changes. Each of `columns` is one value, or one for each id."""
-    table = {}
-    for name, kind in SCHEMA.items():
-        values = {"id": ids, "change": change, **columns}.get(name)
-        if values is None or isinstance(values, str):
-            values = [values] * len(ids)
-        if kind == pl.String and not isinstance(values, pl.Series):
-            values = [None if value is None else str(value) for value in values]
-        table[name] = pl.Series(name, values, kind)
-    return pl.DataFrame(table)
+    return change_rows(SCHEMA, change, ids, **columns)
 
 
 class Stamp:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import partial
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from graphdoor.evaluation.settings import SweepSettings
 from graphdoor.evaluation.sweeps.cell import Cell
 from graphdoor.evaluation.sweeps.grid import make_grid, read_grid
 from graphdoor.evaluation.sweeps.store import Kind, Plan, PlannedCell, Record, Store, tidy_rows
-from graphdoor.evaluation.tables import spreadsheet_csv
+from graphdoor.evaluation.tables import exact_parquet, spreadsheet_csv
 from graphdoor.evaluation.trial import trial_bytes
 from graphdoor.evaluation.workers import affordable_jobs, run_all
 from graphdoor.graph.graph import Graph
@@ -88,10 +87,9 @@ def complete(
         store.save_plan(plan)
         jobs = settings.jobs or affordable_jobs(max(map(trial_bytes, graphs.values())))
         _run_missing(store, tasks, jobs, settings.scheduler)
-        table, parquet = tidy_rows(store.entries()), BytesIO()
-        table.write_parquet(parquet)
+        table = tidy_rows(store.entries())
         write_atomically(folder / "trials.csv", spreadsheet_csv(table))
-        write_atomically(folder / "trials.parquet", parquet.getvalue())
+        write_atomically(folder / "trials.parquet", exact_parquet(table))
         return table
 
 
