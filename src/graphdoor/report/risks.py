@@ -59,12 +59,14 @@ def risk_lines(rank: int, exposure: Exposure, config: dict[str, Any]) -> list[st
     best = _best_defense(exposure, rates)
     if best:
         defended = exposure.defenses[best]
-        line += f" Best defence: {best}, to {defended.asr:.0%} (control {defended.control_asr:.0%})"
-        line += f", with {_change(defended, rates)}."
+        line += (
+            f" The best defence is {best}, which leaves {defended.asr:.0%} (control "
+            f"{defended.control_asr:.0%}) and changes {_change(defended, rates)}."
+        )
         if (exposure.attack, best) == ("krait", "shield"):
             line += " It stops only tokens that are linked one way."
     elif exposure.defenses:
-        line += " No defence tried helps without harming honest nodes."
+        line += " No defence tried lowers that by 10 points without harming honest nodes."
     if best == "shield" and not config.get("protection_is_assumed", True):
         best += f":protect={(config['protected'] or ['none'])[0]}"
     command = [*exposure.command, *options({"defense": best})]
@@ -102,4 +104,4 @@ def _cost(defended: Rates, plain: Rates) -> float:
 
 def _change(defended: Rates, plain: Rates) -> str:
     changes = list(_changes(defended, plain).items())[:2]
-    return " and ".join(f"{name} {100 * change:+z.0f}" for name, change in changes) + " points"
+    return " and ".join(f"{name} by {100 * change:+z.0f}" for name, change in changes) + " points"
